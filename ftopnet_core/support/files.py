@@ -1,0 +1,52 @@
+"""Writing files so that a crash never leaves half of one."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ftopnet_core.support.errors import UserError
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def atomic_path(target: Path) -> Iterator[Path]:
+    """Yield a path to write to; it replaces `target` only if the block completes."""
+    with _partial_beside(target) as partial:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+
+
+def write_atomically(target: Path, content: bytes) -> None:
+    with atomic_path(target) as partial:
+        partial.write_bytes(content)
+
+
+def require_writable(target: Path) -> None:
+    """Fail now, before slow work, if `target` could not be written afterwards."""
+    with _partial_beside(target) as partial:
+        partial.touch()
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise UserError(f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}")
+
+
+@contextmanager
+def _partial_beside(target: Path) -> Iterator[Path]:
+    partial = target.parent / f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}"
+    try:
+        if target.is_dir():
+            raise UserError(f"{target}: is a folder; name a file to write")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"{target}: cannot be written: {error.strerror or error}") from error

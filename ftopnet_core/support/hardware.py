@@ -1,0 +1,46 @@
+"""Which device and number format to compute in."""
+
+import torch
+
+PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def best_device() -> torch.device:
+    """Under `accelerate launch`, "cuda" is this process's own card."""
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def cpu_has_bf16() -> bool:
+    """Whether the CPU multiplies bfloat16 natively. Emulating it is slower than fp32."""
+    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+
+
+def compute_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+    """The named precision or, for "auto", the fastest that `device` has natively."""
+    if precision != "auto":
+        return PRECISIONS[precision]
+    if device.type == "cpu":
+        return torch.bfloat16 if cpu_has_bf16() else torch.float32
+    return torch.float16
+
+
+def wide_range_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+    """As `compute_dtype`, but never fp16, whose range is too small for VAEs and gradients."""
+    dtype = compute_dtype(device, precision)
+    if dtype != torch.float16:
+        return dtype
+    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float32
+
+
+def autocast(device: torch.device, dtype: torch.dtype | None = None) -> torch.autocast:
+    """Mixed precision for training."""
+    dtype = dtype or wide_range_dtype(device)
+    return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
+
+
+def fast_layout(dtype: torch.dtype) -> torch.memory_format:
+    """Channels-last is faster, but its group norm on a CPU errs by 1e-3, which fp32 would show."""
+    return torch.contiguous_format if dtype == torch.float32 else torch.channels_last

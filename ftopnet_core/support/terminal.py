@@ -1,0 +1,69 @@
+"""What the two commands share: progress bars, argument types and the handling of mistakes."""
+
+import argparse
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from ftopnet_core.support.errors import UserError
+
+EXTRAS = 'pip install ".[research]" in the pack\'s folder'
+N = TypeVar("N", int, float)
+
+
+class Bar:
+    """Progress with the time left, on standard error. It starts afresh after each last step."""
+
+    def __init__(self, title: str) -> None:
+        from tqdm import tqdm
+
+        self._start = lambda done, total: tqdm(desc=title, initial=done, total=total, mininterval=1)
+        self._bar: tqdm | None = None
+
+    def __call__(self, done: int, total: int, figures: Mapping[str, float] | None = None) -> None:
+        if self._bar is None:
+            self._bar = self._start(done, total)
+        if figures:
+            self._bar.set_postfix(figures, refresh=False)
+        self._bar.update(done - self._bar.n)
+        if done == total:
+            self._bar.close()
+            self._bar = None
+
+    def time_left(self) -> str | None:
+        if self._bar is None or not (rate := self._bar.format_dict["rate"]):
+            return None
+        return str(self._bar.format_interval((self._bar.total - self._bar.n) / rate))
+
+
+def whole_number(low: int, high: int = 10**9) -> Callable[[str], int]:
+    return _bounded(int, low, high)
+
+
+def number_in(low: float, high: float) -> Callable[[str], float]:
+    return _bounded(float, low, high)
+
+
+def _bounded(parse: Callable[[str], N], low: N, high: N) -> Callable[[str], N]:
+    def number(text: str) -> N:
+        if not low <= parse(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be {low} to {high}")
+        return parse(text)
+
+    return number
+
+
+def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
+    """Call the chosen subcommand's `run`, and turn a user's mistake into one line."""
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments) or 0)
+    except UserError as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        print(f"{parser.prog}: {error}; this needs the extras: {EXTRAS}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"{parser.prog}: stopped", file=sys.stderr)
+        return 130
