@@ -1,0 +1,1 @@
+"""Pictures, boxes, product views and windows, in NumPy. Nothing here imports torch."""

@@ -1,0 +1,159 @@
+"""Finding the product on a plain backdrop.
+
+The backdrop is flooded from the picture's border. Any sharp edge stops the flood, however faint,
+which is what keeps a white cap on white paper; a studio shadow has no sharp edge and is flooded.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from carecom_core.imaging.box import Box
+from carecom_core.imaging.masks import border_of
+from carecom_core.imaging.pixels import (
+    Array,
+    blur,
+    limited,
+    ramp,
+    resize,
+    size_of,
+    spread,
+    thumbnail,
+    to_float,
+)
+from ftopnet_core.support.errors import UserError
+
+WORKING_SIZE = 900
+LEVEL = 1 / 255
+SUPPLY_A_MASK = (
+    "save it with transparency, or put a mask beside it (3.jpg with 3.png, white on the product); "
+    "in a graph, connect a mask"
+)
+
+
+def backdrop_of(pixels: Array) -> Array | None:
+    """Coefficients of a smooth surface that fits the picture's border; None if it is busy."""
+    small = thumbnail(pixels, 160)
+    terms, colours = border_of(_terms(small), 2), border_of(small, 2)
+    error = np.abs(colours - np.median(colours, axis=0)).max(axis=1)
+    for _ in range(4):  # Refit without the outliers: the product may touch the border.
+        inliers = error <= max(np.percentile(error, 70), 4 * LEVEL)
+        surface = np.linalg.lstsq(terms[inliers], colours[inliers], rcond=1e-3)[0]
+        error = np.abs(terms @ surface - colours).max(axis=1)
+    return surface if np.percentile(error, 80) < 6 * LEVEL else None
+
+
+def packshot_matte(pixels: Array) -> Array:
+    surface = backdrop_of(pixels)
+    if surface is None:
+        raise UserError(f"has no mask, and its backdrop is not plain; {SUPPLY_A_MASK}")
+    photo = resize(pixels, limited(size_of(pixels), WORKING_SIZE))
+    product = _silhouette(photo, _terms(photo) @ surface)
+    if product.sum() < max(16, 0.0005 * product.size):
+        raise UserError(f"no product stands out from the backdrop; {SUPPLY_A_MASK}")
+    return _refined(pixels, resize(product.astype(np.float32), size_of(pixels)), size_of(photo)[0])
+
+
+def _terms(picture: Array) -> Array:
+    height, width = picture.shape[:2]
+    x, y = np.meshgrid(*(np.linspace(-1, 1, n, dtype=np.float32) for n in (width, height)))
+    return np.dstack([np.ones_like(x), x, y, x * y, x * x, y * y])
+
+
+def _silhouette(photo: Array, backdrop: Array) -> Array:
+    smooth = blur(photo, 0.8)
+    difference = np.abs(smooth - backdrop).max(axis=2)
+    noise = float(np.percentile(border_of(difference, 4), 75))
+    # A step has far more curvature than the steepest ramp of a shadow.
+    curvature = np.abs(smooth - blur(photo, 1.8)).max(axis=2)
+    faint = max(0.55 * LEVEL, 3.5 * float(np.percentile(border_of(curvature, 4), 75)))
+    shade = smooth.sum(axis=2) / np.maximum(backdrop.sum(axis=2), 0.05)
+    neutral = np.abs(smooth - backdrop * shade[..., None]).max(axis=2) < 9 * LEVEL + 2 * noise
+    shadowy = neutral & (shade > 0.3) & (shade < 1.06)
+    plain = difference < 5 * LEVEL + 2 * noise
+    slope = np.hypot(*np.gradient(shade))
+    edges = ndimage.binary_closing(curvature > faint + 0.3 * slope * shadowy, iterations=2)
+
+    solid = ~(plain | shadowy)
+    outside = _flood(~edges & ~solid)
+    # Grey that is hemmed in by outline from all four sides is product that the flood leaked into.
+    outside &= ~(_hemmed(edges | solid) & ~plain & _upper_part(edges | solid))
+    outside = _flood(outside)
+    product = _largest_parts(~outside)
+    product &= ~_holes(product, ~edges & ~solid, difference, 2 * LEVEL + noise)
+    # The edges' band straddles the outline, so its outer half is still backdrop.
+    core = ndimage.binary_erosion(product, iterations=4, border_value=1)
+    contrast = np.abs(photo - spread(photo, (~product).astype(np.float32), 3)).max(axis=2)
+    distinct = contrast > np.maximum(0.4 * ndimage.maximum_filter(contrast * product, 7), LEVEL)
+    return _largest_parts(core | (product & distinct) | _bridged(product, core | distinct))
+
+
+def _flood(passable: Array) -> Array:
+    regions = ndimage.label(passable)[0]
+    return np.isin(regions, border_of(regions)) & passable
+
+
+def _hemmed(outline: Array) -> Array:
+    """Pixels with outline to their left and right, above and below."""
+    sides = [
+        np.flip(np.maximum.accumulate(np.flip(outline, flip), axis), flip)
+        for axis in (0, 1)
+        for flip in ((), (axis,))
+    ]
+    return np.asarray(np.logical_and.reduce(sides))
+
+
+def _upper_part(outline: Array) -> Array:
+    """Rows above the foot, where the shadow between a product's legs cannot be."""
+    if not outline.any():
+        return outline
+    bounds = Box.around(outline)
+    return (np.arange(len(outline)) < bounds.y2 - 0.2 * bounds.height)[:, None]
+
+
+def _bridged(product: Array, kept: Array) -> Array:
+    return np.asarray(product & ndimage.binary_closing(product & kept, iterations=2))
+
+
+def _largest_parts(selected: Array) -> Array:
+    parts = ndimage.label(selected)[0]
+    areas = np.bincount(parts.ravel(), selected.ravel())
+    return np.asarray((areas > 0.03 * areas.max())[parts])
+
+
+def _holes(product: Array, passable: Array, difference: Array, tolerance: float) -> Array:
+    """Enclosed backdrop that a handle arches over. Whatever could be a label or a cap is kept."""
+    holes = np.zeros_like(product)
+    depth = ndimage.distance_transform_edt(product)
+    regions = ndimage.label(product & passable)[0]
+    areas = np.bincount(regions.ravel())
+    whole = product.sum()
+    for label in np.flatnonzero((areas > 0.004 * whole) & (areas < 0.4 * whole)):
+        region = regions == label
+        printed = ndimage.binary_fill_holes(region).sum() > 1.01 * areas[label]
+        if label == 0 or printed or np.median(difference[region]) > tolerance:
+            continue
+        rim = ndimage.binary_dilation(region) & ~region
+        wall = float(depth[rim].min())
+        arch = rim & (depth < 1.6 * wall)
+        arches = ndimage.label(ndimage.binary_dilation(arch, iterations=2))[1]
+        substantial = 12 < wall < 0.2 * whole**0.5
+        if substantial and arches == 1 and 0.4 < arch.sum() / rim.sum() < 0.85:
+            holes |= region
+    return holes
+
+
+def _refined(pixels: Array, coarse: Array, working_width: int) -> Array:
+    """Alpha along the outline, from where each colour lies between the two sides' colours."""
+    reach = max(1, round(1.5 * coarse.shape[1] / working_width))
+    region = Box.around(coarse > 0).grown(6 * reach, size_of(coarse))
+    photo, rough = to_float(pixels[region.slices]), coarse[region.slices]
+    inside = (ndimage.minimum_filter(rough, 2 * reach + 1) > 0.5).astype(np.float32)
+    outside = (ndimage.maximum_filter(rough, 2 * reach + 1) < 0.5).astype(np.float32)
+    behind = spread(photo, outside, 1.5 * reach)
+    step = spread(photo, inside, 1.5 * reach) - behind
+    strength = (step * step).sum(axis=2)
+    unmixed = ramp(((photo - behind) * step).sum(axis=2) / (strength + 1e-6), 0.05, 0.95)
+    known = np.minimum(blur(inside, 1.5 * reach), blur(outside, 1.5 * reach)) > 0.01
+    trust = ramp(np.sqrt(strength), 0.05, 0.15) * known
+    outline = trust * unmixed + (1 - trust) * ramp(blur(rough, 0.7 * reach), 0.2, 0.8)
+    return region.placed(np.maximum(inside, outline * (1 - outside)), size_of(coarse))
