@@ -1,0 +1,103 @@
+"""What a background says about its light and its camera. Every figure is a cautious estimate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from carecom_core.imaging.box import Box
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array, blur, luminance, ramp, to_linear
+
+SAMPLE = 128
+"""Half the side of the full-resolution patch that softness and grain are read from."""
+MOST_GRAIN = 0.012
+"""More than this, all over a picture, is likelier carpet or gravel than noise."""
+
+
+@dataclass(frozen=True)
+class Light:
+    exposure: float
+    """The gain, in linear light, for a product that was photographed well exposed."""
+    tint: Array
+    """The light's colour, at luminance 1."""
+    haze: float
+    """The linear level of the scene's blacks."""
+    direction: float
+    """Where shadows fall, in degrees: 0 is away from the camera and 90 is to the right."""
+    hardness: float
+    """0 for overcast, 1 for sun."""
+    softness: float
+    """The blur of the sharpest edges near the product, in pixels."""
+    grain: float
+    """The standard deviation of the noise, in encoded levels."""
+
+    @classmethod
+    def of(cls, background: Picture, box: Box) -> Light:
+        whole = to_linear(background.thumbnail(64))
+        near = to_linear(background.thumbnail(48, box.grown(max(box.size) // 2, background.size)))
+        level, near_level = luminance(whole), luminance(near)
+        white = (np.percentile(whole.max(axis=2), 98) + np.percentile(near.max(axis=2), 95)) / 2
+        # A plain backdrop shows its own colour and tells nothing of the light.
+        evidence = float(ramp(np.sqrt(level).std(), 0.02, 0.12))
+        width, height = background.size
+        foot = _patch(background, (box.x1 + box.x2) // 2, box.y2 - 1, SAMPLE)
+        others = [
+            _patch(background, width * x // 4, height * y // 4, SAMPLE // 2)
+            for x, y in ((1, 1), (3, 1), (1, 3), (3, 3))
+        ]
+        dark, bright = np.percentile(near_level, [10, 90])
+        return cls(
+            exposure=float(np.clip((white / 0.8) ** 0.45, 0.5, 1.03)) ** evidence,
+            tint=_tint(whole) ** evidence,
+            haze=min(0.012, 0.6 * float(np.percentile(level, 0.5))) * evidence,
+            direction=_direction(level, near_level),
+            hardness=float(
+                ramp(np.log((bright + 0.02) / (dark + 0.02)), 0.8, 3.5) * ramp(white, 0.3, 0.9)
+            ),
+            softness=_softness(foot),
+            grain=min(MOST_GRAIN, sorted(map(_grain, [foot, *others]))[1]),
+        )
+
+
+def _patch(background: Picture, x: int, y: int, reach: int) -> Array:
+    return luminance(background.crop(Box(x, y, x + 1, y + 1).grown(reach, background.size)))
+
+
+def _tint(linear: Array) -> Array:
+    """The colour of the bright, unclipped and nearly neutral surfaces."""
+    colours = linear.reshape(-1, 3) + 1e-4
+    neutrality = colours.min(axis=1) / colours.max(axis=1)
+    weight = luminance(colours) * neutrality**2 * (1.02 - ramp(colours.min(axis=1), 0.85, 0.97))
+    tint = np.clip((weight @ colours) / (weight @ luminance(colours)), 0.6, 1.5)
+    return tint / luminance(tint)
+
+
+def _direction(*levels: Array) -> float:
+    """Shadows fall away from the brighter side."""
+    lean = 0.0
+    for level in levels:
+        columns = level.mean(axis=0) + 1e-4
+        lean += float(np.linspace(-1, 1, len(columns)) @ columns / columns.sum())
+    return float(np.copysign(50 + 30 * np.tanh(abs(lean) / 0.15), -lean))
+
+
+def _softness(patch: Array) -> float:
+    """A further blur flattens a sharp edge by more than a soft one; the ratio gives its width."""
+    fine, coarse = (ndimage.gaussian_gradient_magnitude(patch, sigma) for sigma in (1.0, 2.5))
+    edges = coarse > max(0.006, float(np.percentile(coarse, 95)))
+    if edges.sum() < 50:
+        return 0.0
+    ratio = max(1.02, float(np.percentile(fine[edges] / coarse[edges], 90))) ** 2
+    return float(np.sqrt(max(0.0, (2.5**2 - ratio) / (ratio - 1))))
+
+
+def _grain(patch: Array) -> float:
+    """The fine variation of the smoothest tiles; elsewhere it would be texture."""
+    height, width = (side // 16 * 16 for side in patch.shape)
+    if not height or not width:
+        return 0.0
+    tiles = (patch - blur(patch, 1.0))[:height, :width].reshape(height // 16, 16, width // 16, 16)
+    return 1.2 * float(np.percentile(tiles.std(axis=(1, 3)), 15))

@@ -1,0 +1,1 @@
+"""A small ray tracer for the demo and for the miniature's world."""
