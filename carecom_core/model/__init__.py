@@ -1,0 +1,1 @@
+"""ObjectStitch with CareCom's calibrators: what both UNets share, and the diffusers binding."""

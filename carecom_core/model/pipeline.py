@@ -1,0 +1,131 @@
+"""CareCom on diffusers: references and a window in, a drawn window out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import torch
+from diffusers import DDIMScheduler, DPMSolverMultistepScheduler
+from torch import Tensor
+
+from carecom_core.imaging.pixels import Array
+from carecom_core.model.adapter import Adapter
+from carecom_core.model.architecture import LATENT_CHANNELS
+from carecom_core.model.attention import Context
+from carecom_core.model.autoencoder import Autoencoder
+from carecom_core.model.calibration import Calibration, Switches
+from carecom_core.model.checkpoint import Checkpoint
+from carecom_core.model.denoiser import Denoiser, load_unet
+from carecom_core.model.encoder import ForegroundEncoder
+from carecom_core.model.naming import unet_name
+from carecom_core.model.recipe import Recipe
+from carecom_core.model.scene import scene_channels
+from carecom_core.model.schedule import BETAS, starting_noise, trailing_timesteps
+from carecom_core.model.tokens import Tokens
+from ftopnet_core.support.hardware import best_device, compute_dtype, wide_range_dtype
+
+OnStep = Callable[[int, Tokens | None], None]
+"""Called after each step with the number done and that step's calibrated tokens."""
+
+
+class Pipeline:
+    def __init__(
+        self, checkpoint: Checkpoint, precision: str = "auto", device: torch.device | None = None
+    ) -> None:
+        self.checkpoint, self.device = checkpoint, device or best_device()
+        dtype = compute_dtype(self.device, precision)
+        self.encoder = ForegroundEncoder.load(checkpoint, dtype).to(self.device)
+        self.denoiser = Denoiser(load_unet(checkpoint, dtype)).to(self.device)
+        self.autoencoder = Autoencoder.load(checkpoint, wide_range_dtype(self.device, precision))
+        self.autoencoder.to(self.device)
+        self.calibrators = checkpoint.calibrators()
+        self.adapter: Adapter | None = None
+
+    @torch.no_grad()
+    def use(self, adapter: Adapter | None) -> None:
+        """Swap adapters. Changed layers are rebuilt from the file, so that no error builds up."""
+        if adapter is self.adapter:
+            return
+        before, after = (each.lora if each else {} for each in (self.adapter, adapter))
+        parameters = {
+            unet_name(self.checkpoint.architecture, name): parameter
+            for name, parameter in self.denoiser.unet.named_parameters()
+        }
+        for name, weight in self.checkpoint.stream(
+            f"{layer}.weight" for layer in {*before, *after}
+        ):
+            pair = after.get(name.removesuffix(".weight"))
+            parameters[name].copy_(weight.float() + pair[1] @ pair[0] if pair else weight)
+        self.calibrators = adapter.calibrators if adapter else self.checkpoint.calibrators()
+        self.adapter = adapter
+
+    def calibration(self, switches: Switches = Switches()) -> Calibration | None:
+        """None if there are no calibrator weights: untrained ones would change nothing."""
+        if self.calibrators is None:
+            return None
+        return Calibration(self.calibrators.to(self.device), self.encoder.proj_out, switches)
+
+    def encode(self, references: list[Array]) -> Tokens:
+        return Tokens.of(self.encoder.encode(references)[None])
+
+    @torch.no_grad()
+    def context(self, tokens: Tokens) -> Context:
+        unconditional = self.encoder.learnable_vector
+        return Context(self.encoder.proj_out(tokens.joined().to(unconditional)), unconditional)
+
+    @torch.no_grad()
+    def draw(
+        self,
+        windows: Tensor,
+        masks: Tensor,
+        tokens: Tokens,
+        seeds: list[int],
+        recipe: Recipe = Recipe(),
+        switches: Switches = Switches(),
+        on_step: OnStep | None = None,
+    ) -> Tensor:
+        """Pictures (B, 3, H, W) in [0, 1], from such windows and (B, 1, H, W) box masks."""
+        scene = scene_channels(windows, masks, self.autoencoder.encode)
+        shape = (1, LATENT_CHANNELS, *scene.shape[2:])
+        noise = torch.cat([starting_noise(shape, seed) for seed in seeds])
+        latent = self.sample(noise, scene, tokens, recipe, switches, on_step)
+        return self.autoencoder.decode(latent).clamp(0, 1).cpu()
+
+    @torch.no_grad()
+    def sample(
+        self,
+        noise: Tensor,
+        scene: Tensor,
+        tokens: Tokens,
+        recipe: Recipe = Recipe(),
+        switches: Switches = Switches(),
+        on_step: OnStep | None = None,
+    ) -> Tensor:
+        scheduler = _scheduler(recipe)
+        context, calibration = self.context(tokens), self.calibration(switches)
+        latent, branches = noise.to(self.device), 1 if recipe.guidance == 1 else 2
+        for done, timestep in enumerate(scheduler.timesteps, start=1):
+            inputs = torch.cat([latent, scene.to(latent)], dim=1).repeat(branches, 1, 1, 1)
+            predicted = self.denoiser(inputs, timestep[None], context, tokens, calibration)
+            conditional, unconditional = (
+                predicted.noise[: len(latent)],
+                predicted.noise[-len(latent) :],
+            )
+            guided = unconditional + recipe.guidance * (conditional - unconditional)
+            latent = scheduler.step(guided, timestep, latent).prev_sample
+            if on_step:
+                on_step(done, predicted.calibrated)
+        return latent
+
+
+def _scheduler(recipe: Recipe) -> DDIMScheduler | DPMSolverMultistepScheduler:
+    if recipe.solver == "ddim":
+        offset = int(recipe.steps < 1000)
+        ddim = DDIMScheduler(
+            **BETAS, clip_sample=False, set_alpha_to_one=False, steps_offset=offset
+        )
+        ddim.set_timesteps(recipe.steps)
+        return ddim
+    solver = DPMSolverMultistepScheduler(**BETAS, lower_order_final=False)
+    solver.set_timesteps(timesteps=trailing_timesteps(recipe.steps))
+    return solver
