@@ -1,0 +1,3 @@
+from ftopnet_core.cli import main
+
+raise SystemExit(main())

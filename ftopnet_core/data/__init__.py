@@ -1,0 +1,1 @@
+"""Training and evaluation data: COCO instances, OPA and MureCom."""

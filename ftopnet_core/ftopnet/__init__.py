@@ -1,0 +1,1 @@
+"""FTOPNet as published: encoders, fusion, decoders, discriminator and losses."""

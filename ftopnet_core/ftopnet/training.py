@@ -1,0 +1,99 @@
+"""Equation 13: FTOPNet's adversarial training."""
+
+import random
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+import torch
+from torch import Tensor
+
+from ftopnet_core.ftopnet.config import Losses
+from ftopnet_core.ftopnet.encoders import ResNet
+from ftopnet_core.ftopnet.losses import (
+    discriminator_loss,
+    diversity_loss,
+    generator_loss,
+    matching_loss,
+)
+from ftopnet_core.ftopnet.model import Discriminator, Features, FTOPNet
+from ftopnet_core.geometry import to_placements
+from ftopnet_core.support.hardware import autocast
+from ftopnet_core.support.loop import Figures, History, Optimiser, Run, Step, figures
+
+
+@dataclass(frozen=True)
+class Pair:
+    foreground: Tensor
+    """(3, size, size), letterboxed."""
+    background: Tensor
+    """(3, size, size), squashed."""
+    box: Tensor
+    reasonable: bool = True
+
+
+PairSource = Callable[[random.Random, int], Pair]
+"""Draws a pair with pictures of the given size."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    batch_size: int = 16
+    learning_rate: float = 1e-4
+    seed: int = 0
+    freeze_resnet: bool = False
+
+
+def train_ftopnet(
+    model: FTOPNet, source: PairSource, losses: Losses, schedule: Schedule, run: Run
+) -> History:
+    device = run.team.device
+    model.to(device, memory_format=torch.channels_last).train()
+    discriminator = Discriminator(model.config).to(device)
+    if schedule.freeze_resnet:
+        resnet: ResNet = model.foreground.encoder.network
+        resnet.eval().requires_grad_(False)
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    generating, judging = (
+        Optimiser(
+            [(parameters, schedule.learning_rate)], run.team, weight_decay=5e-4, betas=(0.5, 0.999)
+        )
+        for parameters in (trained, discriminator.parameters())
+    )
+
+    def take_step(step: Step) -> Figures:
+        pairs = [source(step.rng, model.config.size) for _ in range(schedule.batch_size)]
+        foregrounds, backgrounds, boxes = (
+            torch.stack([getattr(pair, part) for pair in pairs]).to(device)
+            for part in ("foreground", "background", "box")
+        )
+        labelled = to_placements(boxes)[:, None]
+        reasonable = torch.tensor([pair.reasonable for pair in pairs], device=device)
+        z = torch.rand(len(pairs), losses.draws, model.config.noise, generator=step.generator).to(
+            device
+        )
+        with autocast(device):
+            features = model.fuse(model.foreground(foregrounds), model.background(backgrounds))
+            placements = model.decode(features, z)
+        fixed, generated = features.detach(), placements.final
+
+        def judged(seen: Features) -> Tensor:
+            fakes = discriminator(seen, generated.detach())
+            return discriminator_loss(discriminator(seen, labelled), reasonable, fakes, losses)
+
+        judging.descend(judged(fixed), step)
+        terms = {
+            "adversarial": generator_loss(discriminator(fixed, generated), losses),
+            "diversity": losses.diversity * diversity_loss(z, placements),
+            "matching": losses.matching * matching_loss(generated, labelled, reasonable),
+            # The encoders are shared, so they also learn what the discriminator needs to see.
+            "discriminator": judged(features),
+        }
+        generating.descend(torch.stack(list(terms.values())).sum(), step)
+        return figures(terms)
+
+    parts = {"model": model, "critic": discriminator, "generating": generating, "judging": judging}
+    settings = asdict(model.config) | asdict(losses) | asdict(schedule)
+    history = run.train(take_step, schedule.steps, parts, settings)
+    model.eval()
+    return history

@@ -1,0 +1,7 @@
+"""The ways to place. This file is light, so that the command lines can import it."""
+
+from typing import Literal, get_args
+
+Method = Literal["scorer", "both", "ftopnet", "prior"]
+METHODS: tuple[Method, ...] = get_args(Method)
+DEFAULT_METHOD: Method = "scorer"

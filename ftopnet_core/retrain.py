@@ -1,0 +1,67 @@
+"""From a data set to a folder of weights. Every stage resumes from `FOLDER/training/`."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+
+from ftopnet_core.data.scene import Scene
+from ftopnet_core.data.taught import TaughtPairs
+from ftopnet_core.ftopnet.config import Config, Losses
+from ftopnet_core.ftopnet.model import FTOPNet
+from ftopnet_core.ftopnet.training import PairSource, Schedule, train_ftopnet
+from ftopnet_core.scorer.backbone import Backbone
+from ftopnet_core.scorer.features import Features, categories_of, extract
+from ftopnet_core.scorer.training import train_scorer
+from ftopnet_core.storage import save_ftopnet, save_scorer
+from ftopnet_core.support.hardware import wide_range_dtype
+from ftopnet_core.support.loop import Run
+from ftopnet_core.support.weights import WeightsFormat
+
+FEATURES = WeightsFormat("cache of scorer features", 1)
+
+
+def features_file(out: Path, scenes: Sequence[Scene]) -> Path:
+    """Named after the annotations, so that other data never meets a stale cache."""
+    digest = hashlib.sha256(repr([(s.path.name, s.instances) for s in scenes]).encode())
+    return out / "training" / f"features-{digest.hexdigest()[:12]}.safetensors"
+
+
+def fit_scorer(
+    scenes: Sequence[Scene], out: Path, steps: int, seed: int, dinov2: Path | None, run: Run
+) -> TaughtPairs:
+    """Train and save the scorer, and return it as a teacher for FTOPNet."""
+    cache, device = features_file(out, scenes), run.team.device
+    if cache.exists():
+        data = Features(**FEATURES.load(cache)[0])
+    else:
+        backbone = Backbone(dinov2).to(device, wide_range_dtype(device))
+        data = extract(scenes, backbone, run.progress if run.team.leads else None)
+        if run.team.leads:
+            FEATURES.save(cache, vars(data), {})
+    scorer = train_scorer(
+        scenes, data, steps, seed, replace(run, state_file=cache.with_name("scorer.state"))
+    )
+    if run.team.leads:
+        save_scorer(
+            out,
+            scorer,
+            categories_of(scenes),
+            {"steps": steps, "seed": seed, "scenes": len(scenes)},
+        )
+    return TaughtPairs(scenes, data, scorer)
+
+
+def fit_ftopnet(
+    source: PairSource, out: Path, config: Config, losses: Losses, schedule: Schedule, run: Run
+) -> None:
+    torch.manual_seed(schedule.seed)
+    model = FTOPNet(config)
+    model.foreground.encoder.network.load_imagenet()
+    train_ftopnet(
+        model, source, losses, schedule, replace(run, state_file=out / "training/ftopnet.state")
+    )
+    if run.team.leads:
+        save_ftopnet(out, model, asdict(losses) | asdict(schedule))

@@ -1,0 +1,1 @@
+"""A scorer of position and size on frozen DINOv2 features."""
