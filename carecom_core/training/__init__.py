@@ -1,0 +1,1 @@
+"""Few-shot finetuning, calibrator pretraining and the miniature, on one training loop."""

@@ -1,0 +1,63 @@
+"""What every CareCom training run minimises: equation 1, with equations 3 and 5."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from carecom_core.model.attention import Context
+from carecom_core.model.calibration import Calibration
+from carecom_core.model.denoiser import Denoiser
+from carecom_core.model.schedule import TRAINING_STEPS, signal_levels
+from carecom_core.model.tokens import Tokens
+from carecom_core.training.examples import Batch
+from carecom_core.training.losses import calibration_losses, calibration_targets
+from ftopnet_core.support.hardware import autocast
+from ftopnet_core.support.loop import Step
+
+
+@dataclass(frozen=True)
+class Weights:
+    global_: float = 1.0
+    local: float = 1.0
+    context_dropout: float = 0.2
+    noise_emphasis: float = 1.0
+    """Above 1, noisy timesteps weigh 1 + sigma squared, up to this. A model that starts from
+    nothing learns layout and colour there, where the plain loss is smallest."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    denoiser: Denoiser
+    projection: nn.Linear
+    unconditional: Tensor
+    calibration: Calibration | None
+    weights: Weights
+    dtype: torch.dtype
+
+    def __call__(self, batch: Batch, step: Step) -> tuple[Tensor, dict[str, Tensor]]:
+        """The total loss, and its terms by name."""
+        device, size = self.unconditional.device, len(batch.latent)
+        batch = batch.to(device)
+        timesteps = torch.randint(TRAINING_STEPS, (size,), generator=step.generator)
+        noise = torch.randn(batch.latent.shape, generator=step.generator).to(device)
+        signal = signal_levels()[timesteps].view(-1, 1, 1, 1).to(device)
+        noisy = signal.sqrt() * batch.latent + (1 - signal).sqrt() * noise
+        # Examples are drawn independently, so the last rows are as good a choice to drop as any.
+        kept = sum(step.rng.random() >= self.weights.context_dropout for _ in range(size))
+        tokens = Tokens.of(batch.references[:kept])
+        with autocast(device, self.dtype):
+            context = Context(self.projection(tokens.joined()), self.unconditional)
+            inputs = torch.cat([noisy, batch.scene], dim=1)
+            predicted = self.denoiser(inputs, timesteps, context, tokens, self.calibration)
+
+        emphasis = (1 / signal).clamp(max=self.weights.noise_emphasis)
+        terms = {"denoising": (emphasis * (predicted.noise - noise).square()).mean()}
+        total = terms["denoising"]
+        if predicted.calibrated:
+            targets = calibration_targets(tokens, batch.truth[:kept])
+            terms |= calibration_losses(predicted.calibrated, targets)
+            total = (
+                total + self.weights.global_ * terms["global"] + self.weights.local * terms["local"]
+            )
+        return total, terms
