@@ -1,0 +1,1 @@
+"""Catalogue runs: planning, records, the runner and the review sheet."""

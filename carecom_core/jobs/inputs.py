@@ -1,0 +1,70 @@
+"""What can be known of a job's inputs before any is decoded."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from carecom_core.imaging.files import read_size
+from carecom_core.imaging.product_files import ViewFiles, find_hero, find_views, product_name
+from carecom_core.jobs.item import Item
+from carecom_core.jobs.record import Request, digest_of
+from ftopnet_core.support.errors import UserError, about
+from ftopnet_core.support.files import require_file
+
+BYTES_PER_PIXEL = 16
+"""About what a view and its cut-out take in memory."""
+
+
+class Inputs:
+    """Each file is listed, measured and hashed once a run."""
+
+    def __init__(self, permit: Callable[[Path], object], *, all_views: bool) -> None:
+        self.permit, self.all_views = permit, all_views
+        self.digest, self.size, self.views = (
+            cache(self._digest),
+            cache(read_size),
+            cache(self._views),
+        )
+
+    def request(self, item: Item, settings: dict[str, Any], placement: dict[str, Any]) -> Request:
+        background, size = self.digest(item.background), self.size(item.background)
+        with about(item.background):
+            box = item.box.inside(size).corners if item.box else None
+        return Request(
+            views=[
+                self.digest(path)
+                for view in self.views(item.product, item.view)
+                for path in view.paths
+            ],
+            background=background,
+            adapter=self.digest(item.adapter) if item.adapter else None,
+            box=box,
+            place=None if box else item.place,
+            seed=item.seed,
+            settings=settings if box else settings | {"placement": placement},
+        )
+
+    def memory(self, item: Item) -> int:
+        sizes = (self.size(view.photo) for view in self.views(item.product, item.view))
+        return BYTES_PER_PIXEL * sum(width * height for width, height in sizes)
+
+    def _digest(self, path: Path) -> str:
+        self.permit(path)
+        require_file(path)
+        try:
+            return digest_of(path)
+        except OSError as error:
+            raise UserError(f"{path}: cannot be read: {error.strerror}") from error
+
+    def _views(self, product: Path, view: str | None) -> list[ViewFiles]:
+        """The views that the renderer reads, the hero first."""
+        views = find_views(product)
+        hero = views.pop(find_hero(views, view))
+        return [hero, *views] if self.all_views else [hero]
+
+
+def own_adapter(product: Path) -> Path | None:
+    """`adapter.safetensors` in a product's folder, or a file of the product's name beside it."""
+    beside = product.parent / f"{product_name(product)}.safetensors"
+    return next(filter(Path.is_file, (product / "adapter.safetensors", beside)), None)

@@ -1,0 +1,86 @@
+"""Sorting a job's items into done, due and bad, without loading a model."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from carecom_core.imaging.files import read_picture
+from carecom_core.imaging.product_files import read_view
+from carecom_core.jobs.adapters import Adapters
+from carecom_core.jobs.inputs import Inputs
+from carecom_core.jobs.item import Item
+from carecom_core.jobs.job import Job, Report
+from carecom_core.jobs.record import Record, Request
+from carecom_core.jobs.store import State, Store
+from ftopnet_core.support.errors import UserError
+
+
+@dataclass(frozen=True)
+class Task:
+    item: Item
+    request: Request
+    memory: int
+
+
+class Survey:
+    def __init__(self, job: Job, *, train: bool) -> None:
+        self.job, self.store, self.report = job, Store(job.out), Report()
+        self.inputs = Inputs(job.permit, all_views=job.tools.generative)
+        self.adapters = Adapters(job, self.store, self.inputs, train=train)
+
+    def sort(self, items: Iterable[Item]) -> tuple[list[Task], list[tuple[Item, str]]]:
+        """What is due, and what is bad with the reason. The rest is counted in the report."""
+        due, bad, tools = [], [], self.job.tools
+        for listed in items:
+            names = self.job.files(listed)
+            try:
+                item = self.adapters.given(listed)
+                request = self.inputs.request(item, tools.settings, tools.placement_settings)
+                state = self.store.state(self.store.record(names[0]), request, names)
+                if state is State.DUE:
+                    due.append(Task(item, request, self.inputs.memory(item)))
+                elif state is State.RETOUCHED:
+                    self.report.retouched.append(names[0])
+                else:
+                    self.report.done_before += 1
+            except (UserError, OSError) as error:
+                bad.append((listed, str(error)))
+        return due, bad
+
+
+def blank_record(job: Job, item: Item) -> Record:
+    return Record(
+        output=job.files(item)[0],
+        product=str(item.product),
+        background=str(item.background),
+        view=item.view,
+        adapter=str(item.adapter) if item.adapter else None,
+        variant=item.variant,
+    )
+
+
+def dry_run(job: Job) -> Report:
+    """List the work, and decode each input that it needs once. Nothing is written."""
+    survey = Survey(job, train=False)
+    due, bad = survey.sort(job.items)
+
+    @cache
+    def problem(read: Callable[[Any], object], source: Hashable) -> str | None:
+        try:
+            read(source)
+        except UserError as error:
+            return str(error)
+        return None
+
+    for task in due:
+        item = task.item
+        problems = [
+            problem(read_view, view) for view in survey.inputs.views(item.product, item.view)
+        ]
+        if causes := list(filter(None, [*problems, problem(read_picture, item.background)])):
+            bad.append((item, "; ".join(causes)))
+        else:
+            survey.report.due.append(job.files(item)[0])
+    survey.report.failed = {job.files(item)[0]: cause for item, cause in bad}
+    return survey.report
