@@ -1,0 +1,3 @@
+from carecom_core.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,104 @@
+"""The library's public surface. Importing it does not import torch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from carecom_core.finishing.flags import Flag
+from carecom_core.finishing.layers import Layers
+from carecom_core.finishing.look import Look
+from carecom_core.imaging.box import Box
+from carecom_core.imaging.files import read_picture, write_picture
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array
+from carecom_core.imaging.product import Product, View
+from carecom_core.imaging.product_files import read_product
+from carecom_core.model.recipe import RECIPES, Recipe
+from carecom_core.renderers import Exact, Renderer
+from ftopnet_core.methods import DEFAULT_METHOD, Method
+from ftopnet_core.support.errors import UserError
+
+if TYPE_CHECKING:
+    from carecom_core.placement import Placement
+
+__all__ = [
+    "RECIPES",
+    "Box",
+    "Composite",
+    "Exact",
+    "Flag",
+    "Look",
+    "Picture",
+    "Product",
+    "Recipe",
+    "Renderer",
+    "UserError",
+    "View",
+    "compose",
+    "load_carecom",
+    "load_placement",
+    "read_picture",
+    "read_product",
+    "write_picture",
+]
+
+
+@dataclass(frozen=True)
+class Composite:
+    picture: Picture
+    layers: Layers
+
+    @property
+    def edit_mask(self) -> Array:
+        """(H, W), false wherever the picture is the background's to the bit."""
+        return self.layers.edit_mask(self.picture.size)
+
+    @property
+    def flags(self) -> tuple[Flag, ...]:
+        return self.layers.flags
+
+
+def compose(
+    product: Product,
+    background: Picture,
+    where: Box | Placement | None = None,
+    renderer: Renderer = Exact(),
+    seed: int = 0,
+    in_front: Array | None = None,
+) -> Composite:
+    """Put `product` in a box, or where a placement model says; by default, the shipped one.
+
+    `in_front` is a mask of the background's size, 1 on things that hide the product.
+    """
+    flags: tuple[Flag, ...] = ()
+    if not isinstance(where, Box):
+        place = (where or load_placement()).find(product, background, seed=seed).places[0]
+        where, flags = place.box, place.flags
+    layers = renderer.render(product, background, where, seed).flagged(*flags)
+    layers = layers if in_front is None else layers.behind(in_front)
+    return Composite(layers.onto(background), layers)
+
+
+def load_carecom(
+    checkpoint: Path, adapter: Path | None = None, recipe: Recipe = Recipe(), look: Look = Look()
+) -> Renderer:
+    """The `carecom` renderer, on diffusers."""
+    from carecom_core.model.adapter import Adapter
+    from carecom_core.model.checkpoint import Checkpoint
+    from carecom_core.model.painter import Painter
+
+    base = Checkpoint.open(checkpoint)
+    loaded = Adapter.load(adapter, base) if adapter else None
+    return Painter(base, recipe).renderer(loaded, look)
+
+
+def load_placement(
+    method: Method = DEFAULT_METHOD, weights: Path | None = None, dinov2: Path | None = None
+) -> Placement:
+    from carecom_core.placement import Placement
+    from ftopnet_core.placer import Placer
+    from ftopnet_core.storage import SHIPPED
+
+    return Placement(Placer(method, weights or SHIPPED, dinov2).fastest())

@@ -1,0 +1,27 @@
+"""The `carecom` command."""
+
+import argparse
+from collections.abc import Sequence
+
+from carecom_core.commands import batch, compose, demo, download, evaluate, place, train
+from ftopnet_core.support.terminal import run_command
+
+COMMANDS = (
+    ("compose", compose.declare, "put one product into one background"),
+    ("place", place.declare, "print where a product belongs in each background"),
+    ("batch", batch.declare, "put every product into every background; run again to resume"),
+    ("finetune", train.declare_finetune, "train an adapter on a few photos of a product"),
+    ("pretrain", train.declare_pretrain, "train the calibrators on many objects"),
+    ("evaluate", evaluate.declare, "run the paper's protocol on a folder in MureCom's layout"),
+    ("download", download.declare, "fetch ObjectStitch.pth (5.2 GB)"),
+    ("demo", demo.declare, "render a product and a table, and composite them"),
+    ("miniature", train.declare_miniature, "train the teaching model again, from nothing"),
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="carecom", description="Put products into photographs.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, declare, summary in COMMANDS:
+        declare(commands.add_parser(name, help=summary, description=summary.capitalize() + "."))
+    return run_command(parser, argv)

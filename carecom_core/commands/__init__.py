@@ -1,0 +1,1 @@
+"""The `carecom` command's subcommands. Each imports what it needs only when it runs."""

@@ -1,0 +1,77 @@
+"""`carecom compose`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from carecom_core.commands import options
+from ftopnet_core.support.errors import UserError, about
+from ftopnet_core.support.files import require_writable, write_atomically
+from ftopnet_core.support.terminal import Bar
+
+if TYPE_CHECKING:
+    from carecom_core.renderers import Renderer
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--product", type=Path, required=True, metavar="P", help=options.PRODUCT_HELP)
+    add("--background", type=Path, required=True, metavar="FILE")
+    add("--out", type=Path, required=True, metavar="FILE", help=".png, .jpg, .tif or .webp")
+    add("--box", metavar="X1,Y1,X2,Y2", help="in pixels; without one, placement chooses")
+    add("--in-front", type=Path, metavar="MASK", help="white on things that hide the product")
+    options.add_rendering(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from carecom_core import api
+    from carecom_core.finishing.export import layer_files
+    from carecom_core.imaging.masks import fit_mask
+    from carecom_core.imaging.product_files import read_mask
+
+    generative = options.uses_model(args)
+    _require_output(args)
+    background = api.read_picture(args.background)
+    box = api.Box.parse(args.box) if args.box is not None else None
+    with about(args.background):
+        box = box and box.inside(background.size)
+    product = api.read_product(args.product, args.view, hero_only=not generative)
+    if (in_front := read_mask(args.in_front) if args.in_front else None) is not None:
+        with about(args.in_front):
+            in_front = fit_mask(in_front, background.size)
+    require_writable(args.out)
+
+    renderer = _carecom(args) if generative else api.Exact(options.look_of(args))
+    where = box or api.load_placement(args.method, args.placement_weights, args.dinov2)
+    composite = api.compose(product, background, where, renderer, args.seed, in_front)
+    api.write_picture(args.out, composite.picture)
+    if args.layers:
+        for ending, content in layer_files(composite.layers, background, args.layers).items():
+            write_atomically(args.out.with_name(args.out.stem + ending), content)
+    for note in background.notes:
+        options.say(f"note: {args.background}: {note}")
+    for flag in composite.flags:
+        options.say(f"flagged: {args.out}: {flag.message}")
+    print(args.out)
+
+
+def _require_output(args: argparse.Namespace) -> None:
+    from carecom_core.imaging.files import require_format
+    from carecom_core.imaging.product_files import find_views
+
+    require_format(args.out)
+    inputs = [args.background, *(path for view in find_views(args.product) for path in view.paths)]
+    if args.out.exists() and any(path.exists() and args.out.samefile(path) for path in inputs):
+        raise UserError(f"{args.out}: is one of the inputs; name another file for the result")
+
+
+def _carecom(args: argparse.Namespace) -> Renderer:
+    base, adapter = options.open_model(args)
+    from carecom_core.model.painter import Painter
+
+    painter = Painter(base, options.recipe_of(args), Bar("drawing"))
+    options.say_if_untrained(base, adapter)
+    return painter.renderer(adapter, options.look_of(args))

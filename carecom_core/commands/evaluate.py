@@ -1,0 +1,56 @@
+"""`carecom evaluate`."""
+
+import argparse
+from pathlib import Path
+
+from carecom_core.commands import options
+from ftopnet_core.support.terminal import Bar, whole_number
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", type=Path, required=True, metavar="DIR", help="in MureCom's layout")
+    add("--out", type=Path, required=True, metavar="DIR", help="for the pictures and table.csv")
+    add("--table-3", action="store_true", help="all five rows of the ablation")
+    add(
+        "--finetune-steps",
+        type=whole_number(0),
+        default=400,
+        help="on each object first, as in the paper; 0 for none",
+    )
+    add("--clip", nargs="?", const="openai", metavar="WEIGHTS", help="add CLIP identity")
+    add("--dinov2", type=Path, metavar="DIR", help="a local copy of facebook/dinov2-small")
+    options.add_seed(parser)
+    options.add_model(parser)
+    options.add_sampling(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ftopnet_core.data.murecom import read_murecom
+    from ftopnet_core.support.files import require_writable
+
+    categories = read_murecom(args.data)
+    base, start = options.open_model(args)
+    require_writable(args.out / "table.csv")
+    from carecom_core.model.calibration import TABLE_3
+    from carecom_core.model.painter import Painter
+    from carecom_core.scoring.protocol import Protocol
+    from carecom_core.scoring.scores import ClipIdentity, DinoIdentity, Identity
+    from carecom_core.training.settings import Settings
+
+    identities: dict[str, Identity] = {"DINO_fg": DinoIdentity(args.dinov2)}
+    if args.clip:
+        identities["CLIP_fg"] = ClipIdentity(args.clip)
+    if not args.finetune_steps:
+        options.say_if_untrained(base, start)
+    protocol = Protocol(
+        Painter(base, options.recipe_of(args)),
+        TABLE_3 if args.table_3 else {"CareCom": TABLE_3["CareCom"]},
+        identities,
+        start,
+        Settings(args.finetune_steps, seed=args.seed) if args.finetune_steps else None,
+        args.seed,
+    )
+    print(protocol.run(categories, args.out, Bar("evaluating")), end="")
+    options.say("note: FOS and QS are left out; they need models that are not part of this pack")

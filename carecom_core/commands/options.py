@@ -1,0 +1,138 @@
+"""Options that several subcommands share, and what they turn into."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from carecom_core.finishing.look import Look
+from carecom_core.limits import MAX_SEED, MAX_STEPS
+from carecom_core.model.recipe import RECIPES, Recipe
+from ftopnet_core.methods import DEFAULT_METHOD, METHODS
+from ftopnet_core.support.errors import UserError
+from ftopnet_core.support.terminal import number_in, whole_number
+
+if TYPE_CHECKING:
+    from carecom_core.model.adapter import Adapter
+    from carecom_core.model.checkpoint import Checkpoint
+
+PRODUCT_HELP = "a picture, or a folder of views"
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=whole_number(0, MAX_SEED), default=0)
+
+
+def add_view(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--view", metavar="NAME", help="the hero view's file name or stem")
+
+
+def add_model(parser: argparse.ArgumentParser, *, adapter: bool = True) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add("--checkpoint", metavar="FILE", help="or `miniature`; default: what `download` fetched")
+    add("--precision", choices=("auto", "fp32", "bf16", "fp16"))
+    if adapter:
+        add("--adapter", type=Path, metavar="FILE", help="from `finetune` or `pretrain`")
+
+
+def add_sampling(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("sampling").add_argument
+    add("--recipe", choices=RECIPES, default="tuned", help="authors: fp32 and 50 DDIM steps")
+    add("--steps", type=whole_number(1, MAX_STEPS), help="denoising steps; default 20")
+    add("--guidance", type=number_in(0, 30), help="default 5")
+
+
+def add_placement(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("placement").add_argument
+    add("--method", choices=METHODS, default=DEFAULT_METHOD)
+    add("--placement-weights", type=Path, metavar="DIR", help="from `ftopnet train`")
+    add("--dinov2", type=Path, metavar="DIR", help="a local copy of facebook/dinov2-small")
+
+
+def add_rendering(parser: argparse.ArgumentParser) -> None:
+    """Everything that `compose` and `batch` have in common."""
+    parser.add_argument("--renderer", choices=("exact", "carecom"), default="exact")
+    parser.add_argument("--layers", choices=("png", "psd"), help="also save the layers")
+    add_view(parser)
+    add_seed(parser)
+    add_model(parser)
+    add_sampling(parser)
+    add_placement(parser)
+    add = parser.add_argument_group("finishing; strengths run from 0 to 1").add_argument
+    for name, summary in (
+        ("match", "exact: match exposure, white balance, softness and grain"),
+        ("contact_shadow", "exact"),
+        ("cast_shadow", "exact"),
+        ("shadow_softness", "exact; default: estimated"),
+        ("reflection", "exact; default 0"),
+        ("colour_lock", "hold the product's own colours"),
+        ("detail_back", "carecom: restore real lettering and detail"),
+    ):
+        option = "--" + name.replace("_", "-")
+        add(option, type=number_in(0, 1), default=getattr(Look, name), metavar="X", help=summary)
+    add(
+        "--shadow-direction",
+        type=number_in(-180, 180),
+        metavar="DEGREES",
+        help="exact: 0 is away from the camera, 90 to the right; default: estimated",
+    )
+    add(
+        "--no-finish",
+        dest="background_back",
+        action="store_false",
+        help="carecom: keep the box as the model drew it",
+    )
+
+
+def uses_model(args: argparse.Namespace) -> bool:
+    """Whether the renderer is `carecom`. A model's options are never silently ignored."""
+    given = [name for name in ("checkpoint", "adapter", "finetune") if getattr(args, name, None)]
+    if args.renderer == "exact" and given:
+        raise UserError(f"--{given[0]} has no effect on the exact renderer; add --renderer carecom")
+    return bool(args.renderer == "carecom")
+
+
+def look_of(args: argparse.Namespace) -> Look:
+    return Look(**{field.name: getattr(args, field.name) for field in fields(Look)})
+
+
+def recipe_of(args: argparse.Namespace) -> Recipe:
+    given = {name: getattr(args, name) for name in ("steps", "guidance", "precision")}
+    return replace(RECIPES[args.recipe], **{k: v for k, v in given.items() if v is not None})
+
+
+def checkpoint_path(args: argparse.Namespace) -> Path:
+    from carecom_core.miniature import CHECKPOINT
+    from carecom_core.model.download import downloaded
+    from ftopnet_core.support.files import require_file
+
+    if args.checkpoint == "miniature":
+        return CHECKPOINT
+    path = Path(args.checkpoint) if args.checkpoint else downloaded()
+    require_file(path)
+    return path
+
+
+def open_model(args: argparse.Namespace) -> tuple[Checkpoint, Adapter | None]:
+    """Check the checkpoint and the adapter. No model is built yet."""
+    path = checkpoint_path(args)
+    from carecom_core.model.adapter import Adapter
+    from carecom_core.model.checkpoint import Checkpoint
+
+    base = Checkpoint.open(path)
+    return base, Adapter.load(args.adapter, base) if getattr(args, "adapter", None) else None
+
+
+def say_if_untrained(base: Checkpoint, adapter: Adapter | None, when: str = "") -> None:
+    from carecom_core.model.calibration import UNTRAINED
+
+    calibrators = adapter.calibrators if adapter else base.calibrators()
+    if not (calibrators and calibrators.trained):
+        say(f"note: {when}{UNTRAINED}")

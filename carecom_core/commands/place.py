@@ -1,0 +1,36 @@
+"""`carecom place`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from carecom_core.commands import options
+from ftopnet_core.support.errors import about
+from ftopnet_core.support.terminal import whole_number
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--product", type=Path, required=True, metavar="P", help=options.PRODUCT_HELP)
+    add("--background", nargs="+", action="extend", required=True, metavar="FILE")
+    add("--count", type=whole_number(1, 100), default=5, help="boxes for each background")
+    options.add_view(parser)
+    options.add_seed(parser)
+    options.add_placement(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from carecom_core import api
+    from carecom_core.imaging.files import read_size
+
+    product = api.read_product(args.product, args.view, hero_only=True)
+    for name in args.background:
+        read_size(Path(name))
+    placement = api.load_placement(args.method, args.placement_weights, args.dinov2)
+    for name in args.background:
+        background = api.read_picture(Path(name))
+        with about(name):
+            places = placement.find(product, background, args.count, args.seed).places
+        boxes = [{"box": place.box.corners, "score": round(place.score, 4)} for place in places]
+        print(json.dumps({"background": name, "boxes": boxes}), flush=True)
