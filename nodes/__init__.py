@@ -1,0 +1,1 @@
+"""The nodes. Each declares its sockets, converts, calls a core and returns."""

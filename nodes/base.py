@@ -1,0 +1,116 @@
+"""One way, for every node, to treat batches and lists."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from comfy_api.latest import io, ui
+
+from carecom_core.imaging.product import Product
+from ftopnet_core.support.errors import UserError
+
+from .convert import in_colour, to_masks, to_pictures, to_views
+from .host.progress import tell
+from .sockets import POLARITIES
+
+Row = dict[str, Any]
+
+
+def schema(name: str, title: str, summary: str, **parts: Any) -> io.Schema:
+    return io.Schema(f"CareCom{name}", title, "CareCom", description=summary, **parts)
+
+
+def list_schema(name: str, title: str, summary: str, outputs: list[Any], **parts: Any) -> io.Schema:
+    for output in outputs:
+        output.is_output_list = True
+    return schema(name, title, summary, outputs=outputs, is_input_list=True, **parts)
+
+
+class RowNode(io.ComfyNode):
+    """Calls `each` once for every picture, however pictures arrive, and returns lists.
+
+    IMAGEs reach it as `Picture`s and MASKs as arrays. The inputs of `sockets.product_inputs` become
+    one `product`. An input with one value serves every row; other counts must agree.
+    """
+
+    @classmethod
+    def each(cls, *args: Any, **row: Any) -> Sequence[Any]:
+        raise NotImplementedError
+
+    @classmethod
+    def execute(cls, **inputs: list[Any]) -> io.NodeOutput:
+        columns = [
+            list(column)
+            for column in zip(*(cls.each(**row) for row in cls.rows(inputs)), strict=True)
+        ]
+        named = dict(
+            zip((output.id for output in cls.define_schema().outputs), columns, strict=True)
+        )
+        return io.NodeOutput(*columns, ui=cls.display(named))
+
+    @classmethod
+    def display(cls, outputs: dict[str, list[Any]]) -> Any:
+        """Show the `flags` or the `report` output on the node."""
+        lines = outputs.get("flags", outputs.get("report", []))
+        numbered = (
+            f"{n}: {line}" if len(lines) > 1 else line for n, line in enumerate(lines, 1) if line
+        )
+        tell(text := "\n".join(numbered))
+        return ui.PreviewText(text) if text else None
+
+    @classmethod
+    def rows(cls, inputs: dict[str, list[Any]]) -> list[Row]:
+        columns = cls.columns(inputs)
+        longest = max(columns, key=lambda name: len(columns[name]))
+        count = len(columns[longest])
+        for name, values in columns.items():
+            if len(values) not in {1, count}:
+                raise UserError(
+                    f"{longest} has {count} entries and {name} has {len(values)}; give one, or as "
+                    "many. Pair Products and Backgrounds makes every combination"
+                )
+        return [
+            {name: values[n % len(values)] for name, values in columns.items()}
+            for n in range(count)
+        ]
+
+    @classmethod
+    def columns(cls, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        kinds = {socket.id: socket.get_io_type() for socket in cls.define_schema().inputs}
+        split = {"IMAGE": to_pictures, "MASK": to_masks, "BOUNDING_BOX": _boxes}
+        columns = {}
+        for name, values in inputs.items():
+            # The same tensor, repeated by a pairing, becomes the same picture.
+            unpack = split.get(kinds[name], lambda value: [value])
+            unpacked = {
+                key: unpack(v) for key, v in {id(v): v for v in values if v is not None}.items()
+            }
+            if unpacked:
+                columns[name] = [entry for v in values for entry in unpacked.get(id(v), [None])]
+        if "views" in kinds:
+            columns["product"] = _products(columns)
+        return columns
+
+
+def _boxes(value: Any) -> list[Any]:
+    """One box; or, as detectors give them, a list for each picture, of which the first counts."""
+    entries = [value] if isinstance(value, dict) else value
+    if not all(entries) or not entries:
+        raise UserError("box: no box was found for one of the pictures")
+    return [entry if isinstance(entry, dict) else entry[0] for entry in entries]
+
+
+def _products(columns: dict[str, list[Any]]) -> list[Product]:
+    polarity = columns.pop("polarity", POLARITIES)[0]
+    pictures, masks = columns.pop("views", []), columns.pop("view_masks", [])
+    products, colours = columns.get("product", []), columns.pop("colour", [None])
+    if pictures:
+        views = tuple(to_views(pictures, masks, polarity))
+        products = [Product(p.views + views, p.hero_index) for p in products] or [Product(views)]
+    if not products:
+        raise UserError("connect a product, or its views")
+    if len(products) != len(colours) and 1 not in {len(products), len(colours)}:
+        raise UserError(f"there are {len(products)} products and {len(colours)} colours")
+    convert, count = cache(in_colour), max(len(products), len(colours))
+    profiles = [colour.profile if colour else None for colour in colours]
+    return [convert(products[n % len(products)], profiles[n % len(profiles)]) for n in range(count)]

@@ -1,0 +1,180 @@
+"""A whole catalogue as one node, on the runner that `carecom batch` uses."""
+
+import hashlib
+import json
+from dataclasses import asdict, replace
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import comfy.sd
+from comfy.model_patcher import ModelPatcher
+from comfy_api.latest import io, ui
+from comfy_execution.graph_utils import is_link
+
+from carecom_core.finishing.look import Look
+from carecom_core.imaging.product import Product
+from carecom_core.imaging.product_files import read_product
+from carecom_core.jobs import runner
+from carecom_core.jobs.job import Job, Tools, exact_tools
+from carecom_core.jobs.plan import Sources, plan
+from carecom_core.jobs.review import review_path
+from carecom_core.jobs.store import Store
+from carecom_core.jobs.survey import dry_run
+from carecom_core.model.adapter import Adapter
+from carecom_core.renderers import Renderer
+from carecom_core.training.settings import Settings
+from ftopnet_core.methods import DEFAULT_METHOD
+from ftopnet_core.support.errors import UserError
+
+from . import sockets
+from .base import schema
+from .host import folders
+from .host.binding import binding_of, with_adapter
+from .host.memory import hosted_placement
+from .host.progress import Progress, tell
+from .host.references import Encoded, Encoder
+from .host.sampling import Sampler
+from .host.training import finetune_model
+
+MODEL_INPUTS = "model", "vae", "encoder"
+REPORT_LINES = 200
+
+
+class Catalogue(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return schema(
+            "Catalogue",
+            "Catalogue Run",
+            "Puts every product on every background, and writes a review sheet. Run again to resume.",
+            inputs=[
+                io.String.Input(
+                    "products", default="products", tooltip="A folder in the input folder."
+                ),
+                io.String.Input(
+                    "backgrounds", default="backgrounds", tooltip="A folder in the input folder."
+                ),
+                io.String.Input(
+                    "table", default="", tooltip="A CSV of the pairs to make, if not all."
+                ),
+                io.String.Input(
+                    "out", default="catalogue", tooltip="A folder in the output folder."
+                ),
+                io.Combo.Input("renderer", ["exact", "carecom"]),
+                io.Combo.Input("format", ["png", "jpg", "tif", "webp"]),
+                io.Combo.Input("layers", ["none", "png", "psd"]),
+                io.Int.Input(
+                    "variants", default=1, min=1, max=100, tooltip="Pictures for each pair."
+                ),
+                io.Boolean.Input(
+                    "list_only", default=False, tooltip="A dry run: list the work and bad inputs."
+                ),
+                sockets.seed_input(),
+                *sockets.sampler_inputs(),
+                io.Int.Input(
+                    "finetune_steps",
+                    default=0,
+                    min=0,
+                    max=100_000,
+                    tooltip="Above 0, an adapter is trained for each product that lacks one.",
+                ),
+                io.Model.Input(
+                    "model", optional=True, tooltip="With vae and encoder, for carecom."
+                ),
+                io.Vae.Input("vae", optional=True),
+                sockets.ENCODER.Input("encoder", optional=True),
+            ],
+            outputs=[io.String.Output("report")],
+            hidden=[io.Hidden.prompt, io.Hidden.unique_id],
+            is_output_node=True,
+        )
+
+    @classmethod
+    def fingerprint_inputs(cls, **_: Any) -> float:
+        """Always run: the job itself knows what is left to do."""
+        return float("nan")
+
+    @classmethod
+    def execute(cls, **given: Any) -> io.NodeOutput:
+        out, names = folders.writable(given["out"]), ("products", "backgrounds", "table")
+        products, backgrounds, table = (
+            folders.readable(given[n]) if given[n] else None for n in names
+        )
+        sources = Sources(
+            products, backgrounds, table, given["seed"], None, given["variants"], folders.readable
+        )
+        tools = exact_tools(Look(), partial(hosted_placement, DEFAULT_METHOD), DEFAULT_METHOD)
+        if given["renderer"] == "carecom":
+            if missing := [name for name in MODEL_INPUTS if given.get(name) is None]:
+                raise UserError(f"the carecom renderer needs these inputs: {', '.join(missing)}")
+            sampler = Sampler(
+                *(given[name] for name in ("steps", "cfg", "sampler_name", "scheduler"))
+            )
+            tools = _with_model(
+                tools, *(given[name] for name in MODEL_INPUTS), sampler, given["finetune_steps"]
+            )
+            graph = _upstream(
+                cls.hidden.prompt, cls.hidden.prompt[cls.hidden.unique_id]["inputs"]["model"]
+            )
+            tools = replace(tools, settings=tools.settings | {"graph": graph})
+        layers = None if given["layers"] == "none" else given["layers"]
+        job = Job(plan(sources, out), out, tools, given["format"], layers, folders.readable)
+        for name in {item.product_name for item in job.items}:
+            folders.writable(out / name)
+        report = dry_run(job) if given["list_only"] else runner.run(job, Progress("pictures"))
+        lines = report.lines()[-REPORT_LINES:]
+        if not given["list_only"]:
+            lines.append(f"review: {folders.from_output(review_path(Store(out)))}")
+        tell(text := "\n".join(lines))
+        return io.NodeOutput(text, ui=ui.PreviewText(text))
+
+
+def _with_model(
+    tools: Tools,
+    model: ModelPatcher,
+    vae: comfy.sd.VAE,
+    encoder: Encoder,
+    sampler: Sampler,
+    steps: int,
+) -> Tools:
+    base, encoded = binding_of(model).base, WeakKeyDictionary[Product, Encoded]()
+
+    def encode(product: Product) -> Encoded:
+        if product not in encoded:
+            encoded[product] = encoder.encode(encoder.prepare(product))
+        return encoded[product]
+
+    @lru_cache(2)
+    def renderer(path: Path | None) -> Renderer:
+        adapted = with_adapter(model, Adapter.load(path, base)) if path else model
+        return sampler.renderer(adapted, vae, encode, Look())
+
+    def train(product: Path, out: Path) -> None:
+        finetune_model(model, read_product(product), out, Settings(steps))
+
+    return replace(
+        tools,
+        renderer=renderer,
+        settings=tools.settings
+        | {"renderer": "carecom", "base": base.fingerprint}
+        | asdict(sampler),
+        generative=True,
+        check_adapter=lambda path: bool(Adapter.load(path, base)),
+        finetune=train if steps else None,
+    )
+
+
+def _upstream(prompt: dict[str, Any], link: list[Any]) -> str:
+    """A digest of the nodes that lead to a link, so that another LoRA makes the pictures due again."""
+
+    @cache
+    def digest(node_id: str) -> str:
+        node = prompt[node_id]
+        inputs = {k: [digest(v[0]), v[1]] if is_link(v) else v for k, v in node["inputs"].items()}
+        return hashlib.sha256(
+            json.dumps([node["class_type"], inputs], sort_keys=True).encode()
+        ).hexdigest()
+
+    return digest(link[0])

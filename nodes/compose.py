@@ -1,0 +1,152 @@
+"""The two renderers, each as one node."""
+
+from typing import Any
+
+import comfy.sd
+from comfy.model_patcher import ModelPatcher
+from comfy_api.latest import io
+
+from carecom_core.finishing.layers import Layers
+from carecom_core.finishing.look import Look
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array
+from carecom_core.imaging.product import Product
+from carecom_core.renderers import Exact
+
+from . import sockets
+from .base import RowNode, list_schema
+from .convert import composite, optional_mask, to_box
+from .host.binding import binding_of
+from .host.references import References
+from .host.sampling import Sampler
+
+IN_FRONT = "White on things in the background that stand in front of the product."
+
+
+class CompositeSampler(RowNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return list_schema(
+            "Sampler",
+            "Multi-Ref Composite Sampler",
+            "Redraws the product in a window around the box, and stitches it back at full size.",
+            inputs=[
+                io.Model.Input("model", lazy=True),
+                io.Vae.Input("vae", lazy=True),
+                sockets.REFERENCES.Input("references", lazy=True),
+                io.Image.Input("background"),
+                sockets.seed_input(),
+                *sockets.sampler_inputs(),
+                io.Boolean.Input(
+                    "fit_box", default=True, tooltip="Fit the box to the hero view's proportions."
+                ),
+                io.Boolean.Input(
+                    "finish", default=True, tooltip="Off keeps the box as the model drew it."
+                ),
+                sockets.strength_input("detail_back", "Restore real lettering and detail."),
+                sockets.strength_input("colour_lock", "Hold the product's own colours."),
+                *sockets.place_inputs(),
+                io.Mask.Input("in_front", optional=True, tooltip=IN_FRONT),
+            ],
+            outputs=sockets.composite_outputs(),
+        )
+
+    @classmethod
+    def check_lazy_status(cls, **inputs: list[Any]) -> list[str]:
+        """A bad box is reported before any model loads, and a wrong model before any encoding."""
+        if inputs["model"][0] is None:
+            for row in cls.rows(inputs):
+                to_box(row.get("box"), row.get("box_mask"), row["background"].size)
+            return ["model"]
+        for model in inputs["model"]:
+            binding_of(model)
+        return [name for name in ("vae", "references") if inputs[name][0] is None]
+
+    @classmethod
+    def each(
+        cls,
+        model: ModelPatcher,
+        vae: comfy.sd.VAE,
+        references: References,
+        background: Picture,
+        seed: int,
+        fit_box: bool,
+        finish: bool,
+        detail_back: float,
+        colour_lock: float,
+        box: dict[str, float] | None = None,
+        box_mask: Array | None = None,
+        in_front: Array | None = None,
+        **sampler: Any,
+    ) -> tuple[Any, ...]:
+        look = Look(background_back=finish, detail_back=detail_back, colour_lock=colour_lock)
+        renderer = Sampler(**sampler).renderer(
+            model, vae, lambda _: references.encoded, look, fit_box=fit_box
+        )
+        layers = renderer.render(
+            references.product, background, to_box(box, box_mask, background.size), seed
+        )
+        return composite(_behind(layers, in_front, background), background)
+
+
+class ExactComposite(RowNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return list_schema(
+            "Exact",
+            "Exact Composite",
+            "Sets the hero view's own pixels into the scene, with a shadow. It needs no model.",
+            inputs=[
+                io.Image.Input("background"),
+                sockets.strength_input(
+                    "match", "Match exposure, white balance, softness and grain."
+                ),
+                sockets.strength_input(
+                    "colour_lock", "Limit how far the light may shift the product's colours."
+                ),
+                sockets.strength_input(
+                    "contact_shadow", "The shadow where the product meets the ground."
+                ),
+                sockets.strength_input("cast_shadow", "The shadow that falls away from the light."),
+                io.Boolean.Input(
+                    "estimate_light", default=True, tooltip="Off uses the two values below."
+                ),
+                io.Float.Input(
+                    "shadow_direction",
+                    default=60,
+                    min=-180,
+                    max=180,
+                    step=5,
+                    tooltip="In degrees: 0 falls away from the camera, and 90 to the right.",
+                ),
+                sockets.strength_input("shadow_softness", "0 is sunlight and 1 is overcast.", 0.5),
+                sockets.strength_input("reflection", "For a glossy surface.", 0),
+                sockets.seed_input(),
+                *sockets.product_inputs(),
+                *sockets.place_inputs(),
+                io.Mask.Input("in_front", optional=True, tooltip=IN_FRONT),
+            ],
+            outputs=sockets.composite_outputs(),
+        )
+
+    @classmethod
+    def each(
+        cls,
+        product: Product,
+        background: Picture,
+        seed: int,
+        estimate_light: bool,
+        box: dict[str, float] | None = None,
+        box_mask: Array | None = None,
+        in_front: Array | None = None,
+        **look: Any,
+    ) -> tuple[Any, ...]:
+        estimated = {"shadow_direction": None, "shadow_softness": None} if estimate_light else {}
+        renderer = Exact(Look(**look | estimated))
+        layers = renderer.render(product, background, to_box(box, box_mask, background.size), seed)
+        return composite(_behind(layers, in_front, background), background)
+
+
+def _behind(layers: Layers, in_front: Array | None, background: Picture) -> Layers:
+    mask = optional_mask("in_front", in_front, background.size)
+    return layers if mask is None else layers.behind(mask)

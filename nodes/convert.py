@@ -1,0 +1,125 @@
+"""Between the host's tensors and the core's types. Nothing given is ever modified."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from carecom_core.finishing.layers import Layers
+from carecom_core.imaging.box import Box, Size
+from carecom_core.imaging.masks import clean, fit_mask, is_inverted
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array, to_depth, to_float
+from carecom_core.imaging.product import Product, View, require_view_count
+from ftopnet_core.support.errors import UserError, about
+
+from .sockets import POLARITIES
+
+
+@dataclass(frozen=True)
+class Colour:
+    """What an IMAGE cannot carry."""
+
+    profile: bytes | None = None
+    dtype: Any = np.uint8
+
+    def applied_to(self, picture: Picture) -> Picture:
+        alpha = None if picture.alpha is None else to_depth(picture.alpha, self.dtype)
+        return Picture(to_depth(picture.pixels, self.dtype), alpha, self.profile)
+
+
+def to_pictures(batch: Tensor) -> list[Picture]:
+    frames = batch.detach().cpu().float().numpy()
+    if frames.shape[-1] == 1:
+        frames = frames.repeat(3, axis=-1)
+    return [
+        Picture(frame[..., :3], frame[..., 3] if frame.shape[2] > 3 else None) for frame in frames
+    ]
+
+
+def to_masks(batch: Tensor) -> list[Array]:
+    return list(batch.detach().cpu().float().reshape(-1, *batch.shape[-2:]).numpy())
+
+
+def to_tensor(array: Array) -> Tensor:
+    """One IMAGE or MASK."""
+    return torch.from_numpy(np.ascontiguousarray(to_float(array)))[None]
+
+
+def to_host_box(box: Box) -> dict[str, int]:
+    return {"x": box.x1, "y": box.y1, "width": box.width, "height": box.height}
+
+
+def to_box(box: dict[str, float] | None, mask: Array | None, size: Size) -> Box:
+    """From the `box` and `box_mask` inputs."""
+    if (box is None) == (mask is None):
+        raise UserError("connect either box or box_mask, to say where the product goes")
+    if box is not None:
+        x, y = round(box["x"]), round(box["y"])
+        return Box(x, y, x + round(box["width"]), y + round(box["height"])).inside(size)
+    assert mask is not None
+    with about("box_mask"):
+        Box.around(clean(mask) > 0)
+        mask = fit_mask(mask, size)
+        return Box.around(mask >= mask.max() / 2)
+
+
+def optional_mask(name: str, mask: Array | None, size: Size) -> Array | None:
+    """None for an empty mask too, such as Load Image's placeholder."""
+    if mask is None or not clean(mask).any():
+        return None
+    with about(name):
+        return fit_mask(mask, size)
+
+
+def to_views(pictures: Sequence[Picture], masks: Sequence[Array], polarity: str) -> list[View]:
+    require_view_count(len(pictures))
+    if len(masks) not in {0, 1, len(pictures)}:
+        raise UserError(f"there are {len(pictures)} views and {len(masks)} view masks")
+    views = []
+    for index, picture in enumerate(pictures):
+        with about(f"view {index + 1}"):
+            views.append(_view(picture, masks[index % len(masks)] if masks else None, polarity))
+    return views
+
+
+def _view(picture: Picture, mask: Array | None, polarity: str) -> View:
+    # Load Image gives zeros for a file that is opaque: 64 x 64 of them if it has no alpha at all.
+    if mask is None or (
+        not clean(mask).any() and (mask.shape == (64, 64) or polarity != POLARITIES[1])
+    ):
+        alpha = picture.alpha if picture.alpha is not None and picture.alpha.min() < 1 else None
+        return View.of(picture.pixels, alpha, transparent=alpha is not None)
+    inverted = (
+        is_inverted(mask) and mask.min() < 0.5
+        if polarity == POLARITIES[0]
+        else polarity == POLARITIES[2]
+    )
+    return View.of(picture.pixels, 1 - mask if inverted else mask, transparent=inverted)
+
+
+def in_colour(product: Product, profile: bytes | None) -> Product:
+    """In the background's numbers, and untagged like the IMAGE that holds that background."""
+    converted = product.converted(profile)
+    if converted.hero.profile is None:
+        return converted
+    return Product(
+        tuple(replace(view, profile=None) for view in converted.views), product.hero_index
+    )
+
+
+def composite(
+    layers: Layers, background: Picture
+) -> tuple[Tensor, Tensor, tuple[Layers, Picture], str]:
+    """The values of `sockets.composite_outputs`."""
+    pixels = layers.onto(background).channels()
+    flags = "; ".join(flag.message for flag in layers.flags)
+    return (
+        to_tensor(pixels),
+        to_tensor(layers.edit_mask(background.size)),
+        (layers, background),
+        flags,
+    )

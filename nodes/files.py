@@ -1,0 +1,236 @@
+"""Loading and saving that keep profiles and depth, and lists of products and backgrounds."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from comfy_api.latest import io, ui
+
+from carecom_core.finishing.export import ENDINGS, layer_files
+from carecom_core.finishing.layers import Layers
+from carecom_core.imaging.files import list_pictures, read_picture, write_picture
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import to_float
+from carecom_core.imaging.product import Product
+from carecom_core.imaging.product_files import product_name, read_product
+from carecom_core.jobs.plan import find_products
+from ftopnet_core.support.errors import UserError
+from ftopnet_core.support.files import write_atomically
+
+from . import sockets
+from .base import RowNode, list_schema, schema
+from .convert import Colour, to_tensor
+from .host import folders
+from .host.progress import tell
+
+WHERE = "Relative to the host's input folder."
+
+
+class _Loader(io.ComfyNode):
+    @classmethod
+    def fingerprint_inputs(cls, path: str | None = None, **_: Any) -> object:
+        """Run again when a file under `path` changes."""
+        return folders.stamps(path) if path is not None else float("nan")
+
+
+class LoadPictures(_Loader):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return schema(
+            "LoadPictures",
+            "Load Pictures (profile and depth)",
+            "Loads one picture, or a folder of them as a list, upright and in its own colour space.",
+            inputs=[io.String.Input("path", tooltip=f"A file or a folder. {WHERE}")],
+            outputs=[
+                io.Image.Output("image", is_output_list=True),
+                io.Mask.Output(
+                    "mask", is_output_list=True, tooltip="1 - alpha, as from Load Image."
+                ),
+                sockets.COLOUR.Output(
+                    "colour", is_output_list=True, tooltip="The profile and depth."
+                ),
+                io.String.Output("name", is_output_list=True),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, path: str) -> io.NodeOutput:
+        given = folders.readable(path)
+        files = _some(list_pictures(given), given) if given.is_dir() else [given]
+        pictures = [read_picture(folders.readable(file)) for file in files]
+        tell(
+            "\n".join(
+                f"{f.name}: {note}"
+                for f, p in zip(files, pictures, strict=True)
+                for note in p.notes
+            )
+        )
+        masks = [
+            np.zeros(p.size[::-1], np.float32) if p.alpha is None else 1 - to_float(p.alpha)
+            for p in pictures
+        ]
+        return io.NodeOutput(
+            [to_tensor(picture.channels()) for picture in pictures],
+            [to_tensor(mask) for mask in masks],
+            [Colour(picture.profile, picture.pixels.dtype) for picture in pictures],
+            [file.stem for file in files],
+        )
+
+
+class LoadProducts(_Loader):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return schema(
+            "LoadProducts",
+            "Load Products",
+            "Loads one product, or a folder of products as a list.",
+            inputs=[
+                io.String.Input("path", tooltip=f"A picture, or a folder. {WHERE}"),
+                io.Boolean.Input(
+                    "many",
+                    default=False,
+                    label_on="a folder of products",
+                    label_off="one product",
+                ),
+                io.String.Input(
+                    "view", default="", tooltip="The hero view's name; empty is the first."
+                ),
+            ],
+            outputs=[
+                sockets.PRODUCT.Output("product", is_output_list=True),
+                io.String.Output("name", is_output_list=True),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, path: str, many: bool, view: str) -> io.NodeOutput:
+        given = folders.readable(path)
+        paths = _some(find_products(given), given) if many else [given]
+        products = [read_product(folders.readable_product(each), view or None) for each in paths]
+        return io.NodeOutput(products, [product_name(each) for each in paths])
+
+
+class AddViews(RowNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return list_schema(
+            "AddViews",
+            "Add Product Views",
+            "Makes a product from IMAGEs, or adds views to one. Chain it for views of mixed sizes.",
+            inputs=sockets.product_inputs(),
+            outputs=[sockets.PRODUCT.Output("product")],
+        )
+
+    @classmethod
+    def each(cls, product: Product) -> tuple[Any, ...]:
+        return (product,)
+
+
+class Pair(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return list_schema(
+            "Pair",
+            "Pair Products and Backgrounds",
+            "Makes every combination, as lists of equal length.",
+            inputs=[
+                sockets.PRODUCT.Input("product"),
+                io.Image.Input("background"),
+                io.String.Input("product_name", optional=True, force_input=True),
+                io.String.Input("background_name", optional=True, force_input=True),
+                sockets.COLOUR.Input("colour", optional=True),
+            ],
+            outputs=[
+                sockets.PRODUCT.Output("product"),
+                io.Image.Output("background"),
+                sockets.COLOUR.Output("colour"),
+                io.String.Output("name", tooltip="product/background, for Save Picture."),
+            ],
+        )
+
+    @classmethod
+    def execute(
+        cls, product: list[Product], background: list[Any], **given: list[Any]
+    ) -> io.NodeOutput:
+        frames = [frame for batch in background for frame in batch.split(1)]
+
+        def column(name: str, count: int, default: list[Any]) -> list[Any]:
+            if len(values := given.get(name, default)) != count:
+                raise UserError(
+                    f"{name} has {len(values)} entries, for {count} pictures or products"
+                )
+            return values
+
+        rows = column(
+            "product_name", len(product), [f"product{n + 1}" for n in range(len(product))]
+        )
+        names = column(
+            "background_name", len(frames), [f"background{n + 1}" for n in range(len(frames))]
+        )
+        colours = column("colour", len(frames), [Colour()] * len(frames))
+        pairs = [
+            (each, frame, colour, f"{row}/{name}")
+            for each, row in zip(product, rows, strict=True)
+            for frame, colour, name in zip(frames, colours, names, strict=True)
+        ]
+        return io.NodeOutput(*map(list, zip(*pairs, strict=True)))
+
+
+class SavePicture(RowNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return list_schema(
+            "SavePicture",
+            "Save Picture (profile and depth)",
+            "Saves with the background's profile and depth, and the layers if they are connected.",
+            inputs=[
+                io.Image.Input("image"),
+                io.String.Input(
+                    "folder", default="CareCom", tooltip="Relative to the host's output folder."
+                ),
+                io.String.Input(
+                    "name", default="composite", tooltip="Numbered if the name is taken."
+                ),
+                io.Combo.Input("format", ["png", "jpg", "tif", "webp"]),
+                io.Combo.Input("layer_format", list(ENDINGS)),
+                sockets.COLOUR.Input("colour", optional=True, tooltip="Without it, 8-bit sRGB."),
+                sockets.LAYERS.Input("layers", optional=True),
+            ],
+            outputs=[io.String.Output("path")],
+            is_output_node=True,
+        )
+
+    @classmethod
+    def each(
+        cls,
+        image: Picture,
+        folder: str,
+        name: str,
+        format: str,
+        layer_format: Any,
+        colour: Colour = Colour(),
+        layers: tuple[Layers, Picture] | None = None,
+    ) -> tuple[Any, ...]:
+        path = folders.fresh_file(
+            Path(folder, name), f".{format}", *(ENDINGS[layer_format] if layers else ())
+        )
+        write_picture(path, colour.applied_to(image))
+        if layers:
+            for ending, content in layer_files(
+                layers[0], colour.applied_to(layers[1]), layer_format
+            ).items():
+                write_atomically(path.with_name(path.stem + ending), content)
+        return (folders.from_output(path),)
+
+    @classmethod
+    def display(cls, outputs: dict[str, list[Any]]) -> Any:
+        shown = [path for path in map(Path, outputs["path"]) if not path.is_absolute()]
+        return ui.SavedImages(
+            [ui.SavedResult(p.name, p.parent.as_posix(), io.FolderType.output) for p in shown]
+        )
+
+
+def _some(paths: list[Path], folder: Path) -> list[Path]:
+    if not paths:
+        raise UserError(f"{folder}: holds no pictures")
+    return paths

@@ -1,0 +1,1 @@
+"""Everything that binds to the host's models, hooks, folders and progress."""

@@ -1,0 +1,106 @@
+"""The only places that a workflow may read or write."""
+
+import glob
+import itertools
+import os
+from pathlib import Path
+
+import folder_paths
+
+from carecom_core.imaging.product_files import find_views
+from carecom_core.miniature import CHECKPOINT
+from ftopnet_core.support.errors import UserError
+
+EXTRA = "carecom"
+"""The key in extra_model_paths.yaml under which the owner may add folders."""
+ADAPTERS = "carecom_adapters"
+MINIATURE = "miniature (teaching model)"
+
+
+def register() -> None:
+    for folder in (Path(folder_paths.models_dir, ADAPTERS), trained_adapters()):
+        folder_paths.add_model_folder_path(ADAPTERS, str(folder))
+    folder_paths.add_model_folder_path("checkpoints", str(trained_checkpoints()))
+
+
+def trained_adapters() -> Path:
+    return Path(folder_paths.get_output_directory(), ADAPTERS)
+
+
+def trained_checkpoints() -> Path:
+    return Path(folder_paths.get_output_directory(), "checkpoints")
+
+
+def dinov2() -> Path:
+    return Path(folder_paths.models_dir, "dinov2-small")
+
+
+def checkpoint_names() -> list[str]:
+    return [*folder_paths.get_filename_list("checkpoints"), MINIATURE]
+
+
+def adapter_names() -> list[str]:
+    return [
+        name for name in folder_paths.get_filename_list(ADAPTERS) if name.endswith(".safetensors")
+    ]
+
+
+def model_file(kind: str, name: str) -> Path:
+    """A name can arrive over a link, where the host does not check it against the list."""
+    if name == MINIATURE:
+        return CHECKPOINT
+    if name not in folder_paths.get_filename_list(kind):
+        raise UserError(f"{name!r} is not in the host's {kind} folder")
+    return Path(folder_paths.get_full_path_or_raise(kind, name))
+
+
+def readable(name: str | Path) -> Path:
+    """A relative name is in the input folder."""
+    return _inside(name, [folder_paths.get_input_directory(), folder_paths.get_output_directory()])
+
+
+def readable_product(path: Path) -> Path:
+    """As `readable`, for each of a product's files: a link among them could lead anywhere."""
+    for view in find_views(readable(path)):
+        for file in view.paths:
+            readable(file)
+    return path
+
+
+def stamps(name: str) -> list[tuple[str, int]]:
+    """What changes when the file, the mask beside it, or anything in the folder does."""
+    path = readable(name)
+    files = path.rglob("*") if path.is_dir() else path.parent.glob(f"{glob.escape(path.stem)}.*")
+    return sorted((str(file), file.lstat().st_mtime_ns) for file in files)
+
+
+def from_output(path: Path) -> str:
+    """Relative to the output folder, if it is in there."""
+    root = Path(os.path.normpath(folder_paths.get_output_directory()))
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+
+def writable(name: str | Path) -> Path:
+    """A relative name is in the output folder."""
+    return _inside(name, [folder_paths.get_output_directory()])
+
+
+def fresh_file(stem: str | Path, *endings: str) -> Path:
+    """A writable path with the first of `endings`, numbered so that none of them is taken."""
+    stems = (f"{stem}_{n}" if n > 1 else str(stem) for n in itertools.count(1))
+    choices = ([writable(each + ending) for ending in endings] for each in stems)
+    return next(paths[0] for paths in choices if not any(map(os.path.lexists, paths)))
+
+
+def _inside(name: str | Path, roots: list[str]) -> Path:
+    if EXTRA in folder_paths.folder_names_and_paths:
+        roots = [*roots, *folder_paths.get_folder_paths(EXTRA)]
+    path = os.path.normpath(Path(roots[0], name))
+    # By its spelling first: merely resolving a Windows network path would contact that machine.
+    spelt_inside = any(Path(path).is_relative_to(os.path.normpath(root)) for root in roots)
+    if not (spelt_inside and any(folder_paths.is_within_directory(root, path) for root in roots)):
+        raise UserError(
+            f"{str(name)!r} is outside the folders that a workflow may use. The host's owner can "
+            f"add one under `{EXTRA}` in extra_model_paths.yaml"
+        )
+    return Path(path)

@@ -1,0 +1,37 @@
+"""Progress, cancelling and messages, in the host's own ways."""
+
+import logging
+from collections.abc import Mapping
+
+import comfy.model_management
+import comfy.utils
+from comfy_execution.utils import get_executing_context
+from server import PromptServer
+
+from ftopnet_core.support.terminal import Bar
+
+
+class Progress:
+    """The node's bar, with the time left written under it. Raises if the user has cancelled."""
+
+    def __init__(self, title: str) -> None:
+        self._host, self._terminal = comfy.utils.ProgressBar(1), Bar(title)
+
+    def __call__(self, done: int, total: int, figures: Mapping[str, float] | None = None) -> None:
+        comfy.model_management.throw_exception_if_processing_interrupted()
+        self._host.update_absolute(done, total)
+        self._terminal(done, total, figures)
+        if left := self._terminal.time_left():
+            show(f"{done} of {total}; {left} left")
+
+
+def show(text: str) -> None:
+    """Write on the running node."""
+    if context := get_executing_context():
+        PromptServer.instance.send_progress_text(text, context.node_id)
+
+
+def tell(text: str) -> None:
+    show(text)
+    if text:
+        logging.getLogger("CareCom").info("CareCom: %s", text)

@@ -1,0 +1,81 @@
+"""The foreground encoder in the host, and the conditioning that it leads to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import comfy.sd
+import torch
+from comfy.conds import CONDRegular
+from comfy.model_patcher import ModelPatcher
+from torch import Tensor
+
+from carecom_core.imaging.pixels import Array
+from carecom_core.imaging.product import Product
+from carecom_core.imaging.reference import prepare_reference
+from carecom_core.model.architecture import LATENT_CHANNELS, LATENT_SCALE
+from carecom_core.model.checkpoint import Checkpoint
+from carecom_core.model.encoder import ForegroundEncoder
+from carecom_core.model.scene import scene_channels
+from carecom_core.model.tokens import Tokens
+
+from . import memory
+from .binding import GLOBAL, LOCAL
+
+Conditioning = list[list[Any]]
+
+
+class Encoder:
+    def __init__(self, base: Checkpoint, dtype: torch.dtype) -> None:
+        self.base = base
+        self.patcher: ModelPatcher = memory.patcher_for(ForegroundEncoder.load(base, dtype))
+
+    def prepare(self, product: Product) -> list[Array]:
+        return [
+            prepare_reference(view, self.base.architecture.reference_size) for view in product.views
+        ]
+
+    def features(self, prepared: list[Array]) -> Tensor:
+        memory.load(self.patcher)
+        features: Tensor = self.patcher.model.encode(prepared)
+        return features.cpu()
+
+    def encode(self, prepared: list[Array], **kinds: bool) -> Encoded:
+        tokens, module = Tokens.of(self.features(prepared)[None], **kinds), self.patcher.model
+        context = module.proj_out(tokens.joined().to(module.learnable_vector))
+        return Encoded(
+            tokens,
+            context.float().cpu(),
+            module.learnable_vector.to("cpu", torch.float32, copy=True),
+        )
+
+
+@dataclass(frozen=True)
+class Encoded:
+    tokens: Tokens
+    context: Tensor
+    unconditional: Tensor
+
+    def conditioning(
+        self, vae: comfy.sd.VAE, window: Tensor, mask: Tensor
+    ) -> tuple[Conditioning, Conditioning, Tensor]:
+        """Positive, negative and an empty latent, for a window (B, 3, H, W) and its box mask."""
+        scene = scene_channels(window, mask, lambda x: vae.encode(x.movedim(1, -1)) * LATENT_SCALE)
+        # The host's own inpainting keys would give another channel order and mask polarity.
+        shared = {"noise_concat": scene}
+        features = {GLOBAL: CONDRegular(self.tokens.global_), LOCAL: CONDRegular(self.tokens.local)}
+        return (
+            [[self.context, shared | {"model_conds": features}]],
+            [[self.unconditional, shared]],
+            torch.zeros_like(scene[:, :LATENT_CHANNELS]),
+        )
+
+
+@dataclass(frozen=True)
+class References:
+    """What Encode References gives."""
+
+    product: Product
+    encoded: Encoded
+    encoder: Encoder

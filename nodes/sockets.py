@@ -1,0 +1,88 @@
+"""Our socket types, and the groups of inputs that several nodes share."""
+
+from typing import Any
+
+import comfy.samplers
+from comfy_api.latest import io
+
+from carecom_core.limits import MAX_SEED, MAX_STEPS
+
+from .host.sampling import AUTHORS, Sampler
+
+ENCODER = io.Custom("CARECOM_ENCODER")
+PRODUCT = io.Custom("CARECOM_PRODUCT")
+REFERENCES = io.Custom("CARECOM_REFERENCES")
+WINDOW = io.Custom("CARECOM_WINDOW")
+LAYERS = io.Custom("CARECOM_LAYERS")
+COLOUR = io.Custom("CARECOM_COLOUR")
+
+POLARITIES = "auto", "white is the product", "white is the backdrop"
+
+
+def product_inputs() -> list[Any]:
+    return [
+        PRODUCT.Input("product", optional=True, tooltip="From Load Product or Add Product Views."),
+        io.Image.Input(
+            "views", optional=True, tooltip="Or views of one product, as a batch or a list."
+        ),
+        io.Mask.Input("view_masks", optional=True, tooltip="None is needed on a plain backdrop."),
+        COLOUR.Input(
+            "colour", optional=True, tooltip="The background's; the product is converted to it."
+        ),
+        io.Combo.Input(
+            "polarity",
+            POLARITIES,
+            optional=True,
+            advanced=True,
+            tooltip="What white means in the masks. Auto takes the picture's corners for backdrop.",
+        ),
+    ]
+
+
+def place_inputs() -> list[Any]:
+    return [
+        io.BoundingBox.Input(
+            "box",
+            optional=True,
+            socketless=False,
+            force_input=True,
+            tooltip="Where the product goes.",
+        ),
+        io.Mask.Input("box_mask", optional=True, tooltip="Or a mask, whose bounds are the box."),
+    ]
+
+
+def seed_input() -> Any:
+    return io.Int.Input(
+        "seed", default=0, min=0, max=MAX_SEED, control_after_generate=io.ControlAfterGenerate.fixed
+    )
+
+
+def strength_input(name: str, tooltip: str, default: float = 1.0, **options: Any) -> Any:
+    return io.Float.Input(
+        name, default=default, min=0, max=1, step=0.05, tooltip=tooltip, **options
+    )
+
+
+def sampler_inputs() -> list[Any]:
+    samplers = comfy.samplers.KSampler
+    return [
+        io.Int.Input("steps", default=Sampler.steps, min=1, max=MAX_STEPS),
+        io.Float.Input("cfg", default=Sampler.cfg, min=0, max=30, step=0.1),
+        io.Combo.Input(
+            "sampler_name",
+            [*samplers.SAMPLERS, AUTHORS],
+            default=Sampler.sampler_name,
+            tooltip=f"The authors use {AUTHORS} for 50 steps; it has its own schedule.",
+        ),
+        io.Combo.Input("scheduler", samplers.SCHEDULERS, default=Sampler.scheduler),
+    ]
+
+
+def composite_outputs() -> list[Any]:
+    return [
+        io.Image.Output("image"),
+        io.Mask.Output("edit_mask", tooltip="Outside it, every pixel is the background's."),
+        LAYERS.Output("layers"),
+        io.String.Output("flags", tooltip="Why the picture is doubtful; empty if it is not."),
+    ]

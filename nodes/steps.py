@@ -1,0 +1,111 @@
+"""The sampler's steps as separate nodes, for the stock KSampler or another model."""
+
+from typing import Any
+
+import comfy.sd
+from comfy_api.latest import io
+
+from carecom_core.finishing.stitch import stitch
+from carecom_core.imaging.masks import fit_mask
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array
+from carecom_core.imaging.window import CONTEXT, Window
+from carecom_core.model.tensors import to_batch
+from ftopnet_core.support.errors import UserError, about
+
+from . import sockets
+from .base import RowNode, list_schema
+from .convert import composite, to_box, to_tensor
+from .host.references import References
+
+
+class CutWindow(RowNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return list_schema(
+            "Window",
+            "Cut Window",
+            "Cuts a square around the box, at a model's resolution.",
+            inputs=[
+                io.Image.Input("background"),
+                io.Int.Input("resolution", default=512, min=64, max=4096, step=64),
+                io.Float.Input(
+                    "context",
+                    default=CONTEXT,
+                    min=1.1,
+                    max=10,
+                    step=0.1,
+                    tooltip="The window's side over the box's longer side.",
+                ),
+                *sockets.place_inputs(),
+            ],
+            outputs=[
+                io.Image.Output("image"),
+                io.Mask.Output("mask"),
+                sockets.WINDOW.Output("window"),
+            ],
+        )
+
+    @classmethod
+    def each(
+        cls,
+        background: Picture,
+        resolution: int,
+        context: float,
+        box: dict[str, float] | None = None,
+        box_mask: Array | None = None,
+    ) -> tuple[Any, ...]:
+        window = Window.around(
+            to_box(box, box_mask, background.size), background.size, resolution, context
+        )
+        return to_tensor(window.cut(background)), to_tensor(window.mask()), (window, background)
+
+
+class Conditioning(RowNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return list_schema(
+            "Conditioning",
+            "CareCom Conditioning",
+            "Makes what the stock KSampler needs from references and a window.",
+            inputs=[
+                sockets.REFERENCES.Input("references"),
+                io.Vae.Input("vae"),
+                io.Image.Input("image", tooltip="The window."),
+                io.Mask.Input("mask", tooltip="White inside the box."),
+            ],
+            outputs=[
+                io.Conditioning.Output("positive"),
+                io.Conditioning.Output("negative"),
+                io.Latent.Output("latent"),
+            ],
+        )
+
+    @classmethod
+    def each(
+        cls, references: References, vae: comfy.sd.VAE, image: Picture, mask: Array
+    ) -> tuple[Any, ...]:
+        with about("mask"):
+            if not mask.any():
+                raise UserError("is empty")
+            box = fit_mask(mask, image.size) > 0.5
+        window = to_batch([image.crop(image.frame)])
+        positive, negative, latent = references.encoded.conditioning(vae, window, to_batch([box]))
+        return positive, negative, {"samples": latent}
+
+
+class Stitch(RowNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return list_schema(
+            "Stitch",
+            "Stitch Window",
+            "Puts a drawn window back into the full-size background, without a seam.",
+            inputs=[sockets.WINDOW.Input("window"), io.Image.Input("drawn")],
+            outputs=sockets.composite_outputs(),
+        )
+
+    @classmethod
+    def each(cls, window: tuple[Window, Picture], drawn: Picture) -> tuple[Any, ...]:
+        cut, background = window
+        return composite(stitch(background, cut, drawn.pixels), background)
