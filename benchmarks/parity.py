@@ -74,10 +74,17 @@ def main():
     args = parser.parse_args()
     checkpoint, expected = Checkpoint.open(args.checkpoint), load_file(args.expected)
     references = to_arrays(expected["references"] / 255)
-    inputs = references, expected["background"] / 255, expected["box_mask"].float(), expected["noise"]
+    inputs = (
+        references,
+        expected["background"] / 255,
+        expected["box_mask"].float(),
+        expected["noise"],
+    )
     passed = True
     for name, compute in (("diffusers", through_diffusers), ("ComfyUI", through_host)):
-        features, context, scene, conditional, unconditional, latent, image = compute(checkpoint, *inputs)
+        features, context, scene, conditional, unconditional, latent, image = compute(
+            checkpoint, *inputs
+        )
         results = {
             "features_every_8th": features[:, ::8],
             "context_every_8th": by_view(context, len(references))[:, ::8],
@@ -91,7 +98,9 @@ def main():
         for key, result in results.items():
             error = float((result - expected[key]).norm() / expected[key].float().norm())
             passed &= error <= LIMIT
-            print(f"{name:10} {key:22} {error:.1e} {'ok' if error <= LIMIT else 'FAILS'}", flush=True)
+            print(
+                f"{name:10} {key:22} {error:.1e} {'ok' if error <= LIMIT else 'FAILS'}", flush=True
+            )
         gc.collect()
     return 0 if passed else 1
 

@@ -11,8 +11,8 @@ from ftopnet_core.geometry import side, sized
 from ftopnet_core.support.errors import UserError
 
 SIZES, POSITIONS = 7, 13
-CONTENDERS = 500
-SAME_PLACE, SAME_SIZE, DISTINCT = 0.3, 0.4, 0.45
+CONTENDERS = 600
+SAME_PLACE, SAME_SIZE, DISTINCT = 0.3, 0.4, 0.3
 """An IoU above which two boxes agree; a log ratio of sides within which they do; and the IoU
 above which they are too alike for both to be offered."""
 MASK_CELLS = 1024
@@ -76,7 +76,7 @@ def choose(boxes: Tensor, belief: Tensor, count: int) -> tuple[Tensor, Tensor]:
     overlap = box_iou(boxes, boxes)
     same_place = ((overlap - SAME_PLACE) / 0.05).sigmoid()
     same_size = ((SAME_SIZE - (sides[:, None] - sides).abs()) / 0.05).sigmoid()
-    appeal = (same_size @ mass / mass.sum()) ** 1.5 * (mass / mass[0]) ** 0.1
+    appeal = (same_size @ mass / mass.sum()) * (mass / mass[0]) ** 0.1
     picks, scores = [], []
     while len(picks) < count and appeal.any():
         utility = (same_place @ mass + 1e-9) * appeal

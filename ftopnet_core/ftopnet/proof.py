@@ -4,9 +4,16 @@ import random
 
 import torch
 
-from ftopnet_core.data.tables import TableScene
+from ftopnet_core.data.tables import TableScene, table_pair
+from ftopnet_core.ftopnet.config import Config, Losses
 from ftopnet_core.ftopnet.model import FTOPNet
 from ftopnet_core.geometry import to_boxes, to_placements
+from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
+from ftopnet_core.support.loop import Run
+
+SMALL = Config(
+    size=32, embedding=64, foreground_width=32, background_width=32, background_tokens=40, depth=1
+)
 
 
 @torch.no_grad()
@@ -36,3 +43,12 @@ def measure_on_tables(model: FTOPNet, scenes: int = 100, draws: int = 10) -> dic
         "ftopnet shown another background": float(right(placements.roll(1, 0)).mean()),
         "spread with z": float(placements[..., :2].std(dim=1).norm(dim=-1).mean()),
     }
+
+
+def learn_tables(steps: int, seed: int) -> FTOPNet:
+    """A small FTOPNet trained with the paper's losses alone: no teacher and no pretrained part."""
+    torch.manual_seed(seed)
+    model = FTOPNet(SMALL)
+    schedule = Schedule(steps, learning_rate=1e-3, seed=seed, freeze_resnet=True)
+    train_ftopnet(model, table_pair, Losses(), schedule, Run())
+    return model

@@ -17,14 +17,14 @@ PRODUCT_SIZE = 112
 FEET = 16
 
 TERMS = {
-    "room": 0.35,
-    "support": 0.22,
-    "scale": 2.5,
-    "free": 5.0,
-    "company": 3.0,
+    "room": 0.4,
+    "support": 0.25,
+    "scale": 2.0,
+    "free": 7.0,
+    "company": 4.5,
     "calm": 0.7,
-    "prominent": 1.0,
-    "low": 4.0,
+    "prominent": 1.7,
+    "low": 3.5,
 }
 """Each term's weight. These and the prior's constants were chosen on MureCom."""
 

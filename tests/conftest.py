@@ -1,0 +1,120 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from support.host import HOST, running_host
+from support.inputs import SHARED
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def carecom(capsys):
+    """Runs the command in this process."""
+    from carecom_core.cli import main
+
+    def run(*arguments, status=0, main=main):
+        capsys.readouterr()
+        outcome = Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the reference data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def stand_in(shared, tmp_path_factory):
+    """ObjectStitch's layout at 70 M parameters, with noise for weights."""
+    path = tmp_path_factory.mktemp("stand-in") / "small.pth"
+    subprocess.run([sys.executable, shared / "objectstitch/stand_in.py", "small", path], check=True)
+    yield path
+    path.unlink()
+
+
+@pytest.fixture(scope="session")
+def miniature():
+    from carecom_core.miniature import CHECKPOINT
+    from carecom_core.model.checkpoint import Checkpoint
+
+    return Checkpoint.open(CHECKPOINT)
+
+
+@pytest.fixture(scope="session")
+def world(tmp_path_factory):
+    """`object/`, `table.png` and `truth.png`, from the miniature's world."""
+    from carecom_core.miniature.showcase import write_miniature_inputs
+
+    folder = tmp_path_factory.mktemp("world")
+    write_miniature_inputs(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def host_folder():
+    if not (HOST / "main.py").is_file():
+        pytest.skip("needs ComfyUI: run `make test`, or set COMFYUI_DIR")
+    return HOST
+
+
+@pytest.fixture(scope="session")
+def host(host_folder, world, tmp_path_factory):
+    with running_host(tmp_path_factory.mktemp("host")) as running:
+        shutil.copytree(world, running.input / "miniature")
+        yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="session")
+def wide_profile():
+    """Display P3."""
+    import pyvips
+
+    image = pyvips.Image.black(1, 1, bands=3).copy(interpretation="srgb")
+    return image.icc_transform("p3", input_profile="srgb").get("icc-profile-data")
+
+
+@pytest.fixture(scope="session")
+def objects(tmp_path_factory):
+    """Four folders of three views, each a photo with its mask."""
+    from PIL import Image
+
+    from carecom_core.studio.world import photograph
+    from support.inputs import save
+
+    folder = tmp_path_factory.mktemp("objects")
+    for subject in range(4):
+        for take in range(3):
+            view = photograph(f"tests/{subject}", take).view
+            save(Image.fromarray(view.pixels), folder / f"{subject}/{take}.jpg", quality=95)
+            save(Image.fromarray(view.matte), folder / f"{subject}/{take}.png")
+    return folder

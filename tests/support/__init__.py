@@ -1,0 +1,1 @@
+"""What the tests share: made-up inputs, the command, and a real host."""

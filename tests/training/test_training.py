@@ -1,0 +1,211 @@
+import math
+import random
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from carecom_core.api import UserError, read_product
+from carecom_core.model.adapter import Adapter
+from carecom_core.model.checkpoint import Checkpoint
+from carecom_core.model.pipeline import Pipeline
+from carecom_core.training import objective
+from carecom_core.training.augmentation import Augmentation
+from carecom_core.training.finetune import finetune
+from carecom_core.training.pretrain import find_subjects, pretrain
+from carecom_core.training.settings import Settings
+from carecom_core.training.staging import set_in_a_scene
+from ftopnet_core.support.loop import Run
+from support.inputs import labelled_box, product_of
+from support.launch import two_processes
+
+
+def test_the_two_stages_from_the_command(carecom, objects, miniature, tmp_path):
+    first, second = tmp_path / "first.safetensors", tmp_path / "second.safetensors"
+    carecom(
+        "pretrain",
+        "--data",
+        objects,
+        "--checkpoint",
+        "miniature",
+        "--out",
+        first,
+        "--steps",
+        4,
+        "--learning-rate",
+        0.01,
+    )
+    carecom(
+        "finetune",
+        "--product",
+        objects / "0",
+        "--checkpoint",
+        "miniature",
+        "--adapter",
+        first,
+        "--out",
+        second,
+        "--steps",
+        3,
+    )
+    pretrained, tuned = (Adapter.load(path, miniature) for path in (first, second))
+    weights = [
+        each.lrfc.value.weight
+        for each in (miniature.calibrators(), pretrained.calibrators, tuned.calibrators)
+    ]
+    assert 0 < (weights[2] - weights[1]).norm() < 0.2 * (weights[1] - weights[0]).norm()
+    assert not pretrained.lora
+    assert tuned.settings["steps"] == 3 and any(up.any() for _, up in tuned.lora.values())
+    assert (tmp_path / "second.loss.png").exists()
+
+
+def test_a_finetune_of_the_stand_in_moves_its_zero_calibrators(stand_in, tmp_path):
+    base = Checkpoint.open(stand_in)
+    history = finetune(base, product_of(labelled_box()), tmp_path / "a.safetensors", Settings(1))
+    assert history[0].keys() == {"denoising", "global", "local"}
+    assert Adapter.load(tmp_path / "a.safetensors", base).calibrators.trained
+
+
+def test_swapping_adapters_restores_the_base_exactly(miniature, world, tmp_path):
+    finetune(
+        miniature,
+        read_product(world / "object"),
+        tmp_path / "a.safetensors",
+        Settings(2, learning_rate=0.01),
+    )
+    pipeline = Pipeline(miniature)
+    states = []
+    for adapter in (None, Adapter.load(tmp_path / "a.safetensors", miniature), None):
+        pipeline.use(adapter)
+        states.append(torch.cat([weight.flatten() for weight in pipeline.denoiser.parameters()]))
+    assert torch.equal(states[0], states[2]) and not torch.equal(states[0], states[1])
+
+
+def test_a_nan_at_step_2_leaves_no_file(miniature, world, tmp_path, monkeypatch):
+    real, levels = objective.signal_levels(), iter([1, math.nan])
+    monkeypatch.setattr(objective, "signal_levels", lambda: real * next(levels))
+    with pytest.raises(UserError, match="diverged at step 2"):
+        finetune(miniature, read_product(world / "object"), tmp_path / "a.safetensors", Settings(3))
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_output_that_cannot_or_must_not_be_written_is_refused_first(miniature, world, tmp_path):
+    (tmp_path / "file").touch()
+    product, endless = read_product(world / "object"), Settings(10**6)
+    with pytest.raises(UserError, match="cannot be written"):
+        finetune(miniature, product, tmp_path / "file/a.safetensors", endless)
+    with pytest.raises(UserError, match="is the base checkpoint"):
+        finetune(miniature, product, miniature.path, endless)
+
+
+def test_a_killed_finetune_keeps_the_earlier_adapter(world, tmp_path):
+    out = tmp_path / "a.safetensors"
+    out.write_bytes(b"earlier")
+    command = [
+        sys.executable,
+        "-m",
+        "carecom_core",
+        "finetune",
+        "--product",
+        world / "object",
+        "--checkpoint",
+        "miniature",
+        "--out",
+        out,
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any("finetuning" in line for line in process.stderr)
+        process.kill()
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [
+        (out.name, b"earlier")
+    ]
+
+
+def test_resumed_pretraining_equals_an_unbroken_run(miniature, objects, tmp_path):
+    def stop(done, total, figures):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    def train(name, steps=6, **run):
+        return pretrain(
+            miniature,
+            find_subjects(objects),
+            tmp_path / f"{name}.safetensors",
+            Settings(steps),
+            Run(**run),
+        )
+
+    history, state = train("unbroken"), tmp_path / "state"
+    with pytest.raises(KeyboardInterrupt):
+        train("resumed", progress=stop, state_file=state, save_every_s=0)
+    with pytest.raises(UserError, match="other settings"):
+        train("resumed", steps=7, state_file=state)
+    assert train("resumed", state_file=state) == history
+    assert sum("validation" in figures for figures in history) == 6
+    unbroken, resumed = (
+        load_file(tmp_path / f"{name}.safetensors") for name in ("unbroken", "resumed")
+    )
+    assert all(torch.equal(unbroken[name], resumed[name]) for name in unbroken)
+
+
+def test_two_processes_pretrain_on_both_their_batches(carecom, objects, tmp_path):
+    options = (
+        "pretrain",
+        "--data",
+        objects,
+        "--checkpoint",
+        "miniature",
+        "--steps",
+        "3",
+        "--precision",
+        "fp32",
+    )
+    two_processes("carecom_core", *options, "--out", tmp_path / "two.safetensors")
+    carecom(*options, "--out", tmp_path / "one.safetensors")
+    one, two = (torch.load(tmp_path / f"{name}.state")["history"] for name in ("one", "two"))
+    assert two[0] == pytest.approx(one[0], rel=1e-4)  # The leader starts on the same batch...
+    assert two[-1]["validation"] != pytest.approx(
+        one[-1]["validation"], rel=1e-5
+    )  # ...but not alone.
+
+
+def test_mvimgnets_layout(objects, tmp_path):
+    for source in objects.glob("*/*.jpg"):
+        for path, target in (
+            (source, f"data/7/{source.parent.name}/images/{source.name}"),
+            (source.with_suffix(".png"), f"masks/7/{source.parent.name}/{source.name}.png"),
+        ):
+            (tmp_path / target).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, tmp_path / target)
+    subjects = find_subjects(tmp_path / "data", tmp_path / "masks")
+    assert [len(views) for views in subjects] == [3] * 4
+    assert np.array_equal(subjects[1][0]().matte, read_product(objects / "1").hero.matte)
+
+
+@pytest.mark.parametrize(("mirror", "sides"), [(False, {True}), (True, {True, False})])
+def test_lettering_is_mirrored_only_on_request(mirror, sides):
+    def orange_is_left(seed):
+        view = Augmentation(0.5, mirror).perturb(
+            product_of(labelled_box()).hero, random.Random(seed)
+        )
+        orange = (view.pixels[..., 0].astype(int) - view.pixels[..., 2] > 100) & (view.matte > 0)
+        return bool(orange.nonzero()[1].mean() < view.pixels.shape[1] / 2)
+
+    assert set(map(orange_is_left, range(8))) == sides
+
+
+def test_a_bare_view_is_set_into_varied_scenes():
+    view = product_of(labelled_box()).hero
+    staged = [set_in_a_scene(view, random.Random(seed)) for seed in range(4)]
+    assert not view.in_a_scene
+    assert np.std([each.pixels[each.matte == 0].mean(axis=0) for each in staged], axis=0).max() > 10
+    assert all(each.aspect == pytest.approx(view.aspect, abs=0.01) for each in staged)
+
+
+def test_the_miniature_can_be_remade(carecom, miniature, tmp_path):
+    carecom("miniature", "--out", tmp_path / "again.safetensors", "--effort", 0)
+    assert Checkpoint.open(tmp_path / "again.safetensors").architecture == miniature.architecture
