@@ -6,8 +6,10 @@ from comfy_api.latest import io
 
 from carecom_core.finishing.colour_lock import lock_colours
 from carecom_core.finishing.detail import restore_detail
+from carecom_core.finishing.flags import Flag
 from carecom_core.finishing.generative import background_back
 from carecom_core.finishing.layers import Layers
+from carecom_core.finishing.likeness import Likeness
 from carecom_core.finishing.stitch import NOTHING_DRAWN, as_edit
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
@@ -17,6 +19,8 @@ from ftopnet_core.support.errors import UserError
 from . import sockets
 from .base import RowNode, list_schema
 from .convert import composite, optional_mask, to_box, to_tensor
+
+Retouched = tuple[Array, tuple[Flag, ...]]
 
 
 class BackgroundBack(RowNode):
@@ -58,7 +62,10 @@ class _Retouch(RowNode):
     """A step that changes the product's pixels alone."""
 
     naming: ClassVar[tuple[str, str, str]]
-    step: ClassVar[Any]
+
+    @classmethod
+    def step(cls, pixels: Array, matte: Array, product: Product, strength: float) -> Retouched:
+        raise NotImplementedError
 
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -90,7 +97,10 @@ class DetailBack(_Retouch):
         "Detail Back",
         "Restores real lettering and detail under the drawn light.",
     )
-    step = staticmethod(restore_detail)
+
+    @classmethod
+    def step(cls, pixels: Array, matte: Array, product: Product, strength: float) -> Retouched:
+        return restore_detail(pixels, matte, Likeness.of(pixels, matte, product), strength)
 
 
 class ColourLock(_Retouch):
@@ -99,7 +109,10 @@ class ColourLock(_Retouch):
         "Colour Lock",
         "Pulls the product's main colours back to its references'.",
     )
-    step = staticmethod(lock_colours)
+
+    @classmethod
+    def step(cls, pixels: Array, matte: Array, product: Product, strength: float) -> Retouched:
+        return lock_colours(pixels, matte, Likeness.of(pixels, matte, product), product, strength)
 
 
 class SplitLayers(RowNode):

@@ -3,75 +3,89 @@
 import numpy as np
 
 from carecom_core.finishing.flags import Flag
+from carecom_core.finishing.likeness import Likeness
 from carecom_core.finishing.palette import (
     COLOUR_LIMIT,
     at_luminance_of,
     colour_difference,
+    colour_groups,
     main_colours,
     opaque_colours,
 )
-from carecom_core.imaging.box import Box
-from carecom_core.imaging.pixels import (
-    Array,
-    limited,
-    luminance,
-    resize,
-    size_of,
-    to_encoded,
-    to_linear,
-)
+from carecom_core.imaging.pixels import Array, luminance, resize, size_of, to_encoded, to_linear
 from carecom_core.imaging.product import Product
 
-TOLERATED = 1.5
-"""A colour this near a reference's is left alone."""
+TOLERATED = 1.0
+"""Colours this near their references are left alone."""
 FOREIGN = 20.0
-"""A colour this far from all of them is not drift but another colour, and is only flagged."""
+"""A colour this far from its reference has not drifted but is another, and is only flagged."""
 FLOOR = 2e-3
 
 
 def lock_colours(
-    drawn: Array, matte: Array, product: Product, strength: float = 1.0
+    picture: Array, matte: Array, likeness: Likeness, product: Product, strength: float = 1.0
 ) -> tuple[Array, tuple[Flag, ...]]:
-    """Luminance stays as drawn. Corrections depend on colour alone, so they leave no blotches."""
-    bounds = Box.around(matte > 0.5)
-    patch, cover = drawn[bounds.slices], matte[bounds.slices]
-    small = resize(np.dstack([patch, cover]), limited(bounds.size, 256))
-    known = np.concatenate(
-        [main_colours(opaque_colours(view.swatch), 12, 0) for view in product.views]
-    )
-    pixels, gain = to_linear(small[..., :3]), np.ones_like(small[..., :3])
+    """Luminance stays as drawn. The correction depends on colour alone, so it leaves no blotches."""
+    patch, cover = picture[likeness.bounds.slices], matte[likeness.bounds.slices]
+    pixels = to_linear(resize(patch, size_of(likeness.shared)))
+    groups, wanted, slack = _counterparts(pixels, likeness, product)
+    gain = np.ones_like(pixels)
 
-    def current() -> Array:
-        corrected = to_encoded(at_luminance_of(pixels * gain, pixels))
-        return main_colours(opaque_colours(np.dstack([corrected, small[..., 3]])[::3, ::3]))
+    def measured() -> tuple[Array, Array]:
+        corrected = at_luminance_of(pixels * gain, pixels).clip(0, 1)
+        colours = np.stack([np.median(corrected[group], axis=0) for group in groups])
+        return colours, colour_difference(colours, wanted)
 
     for _ in range(3):
-        colours = current()
-        wanted, difference = _nearest(colours, known)
-        if difference.max() < TOLERATED:
+        colours, differences = measured()
+        drifted = (differences > slack) & (differences < FOREIGN)
+        if not drifted.any():
             break
-        drifted = ((difference > 0.5 * TOLERATED) & (difference < FOREIGN))[:, None]
-        shifts = drifted * np.log((at_luminance_of(wanted, colours) + FLOOR) / (colours + FLOOR))
+        shifts = np.log((at_luminance_of(wanted, colours) + FLOOR) / (colours + FLOOR))
+        if (
+            slack > TOLERATED
+        ):  # Without a match the counterpart is a guess, so go no further than needed.
+            shifts *= (1 - 0.8 * slack / np.maximum(differences, slack))[:, None]
         apart = ((to_encoded(pixels * gain)[..., None, :] - to_encoded(colours)) ** 2).sum(axis=-1)
-        weights = (apart + 0.003) ** -2
-        gain *= np.exp(weights @ shifts / weights.sum(axis=-1, keepdims=True))
+        weights = (apart + 0.004) ** -2
+        gain *= np.exp(
+            weights
+            @ (shifts * (differences < FOREIGN)[:, None])
+            / weights.sum(axis=-1, keepdims=True)
+        )
     gain **= strength
 
-    worst = float(_nearest(current(), known)[1].max())
+    worst = float(measured()[1].max())
     message = f"a main colour is {worst:.1f} CIEDE2000 from the product's own"
     flags = (Flag("colour", message),) if worst > COLOUR_LIMIT else ()
     if (gain == 1).all():
-        return drawn, flags
+        return picture, flags
     linear = to_linear(patch)
     locked = to_encoded(at_luminance_of(linear * resize(gain, size_of(patch)), linear))
-    result = drawn.copy()
-    result[bounds.slices] += (locked - patch) * cover[..., None]
+    result = picture.copy()
+    result[likeness.bounds.slices] += (locked - patch) * cover[..., None]
     return result, flags
 
 
-def _nearest(colours: Array, known: Array) -> tuple[Array, Array]:
-    """Each colour's counterpart: near in hue, and not wildly different in lightness."""
-    difference = colour_difference(colours[:, None], known[None])
+def _counterparts(
+    pixels: Array, likeness: Likeness, product: Product
+) -> tuple[list[Array], Array, float]:
+    """Each main colour's pixels, the linear colour that it should have, and the slack to allow."""
+    inside = likeness.shared >= 0.9 * likeness.shared.max()
+    matched = inside & (likeness.confidence > 0.5)
+    if matched.sum() > 0.5 * inside.sum():
+        groups = colour_groups(likeness.reference, matched)
+        return (
+            groups,
+            to_linear(np.stack([np.median(likeness.reference[g], axis=0) for g in groups])),
+            TOLERATED,
+        )
+    groups = colour_groups(to_encoded(pixels), inside)
+    colours = np.stack([np.median(pixels[group], axis=0) for group in groups])
+    known = np.concatenate(
+        [main_colours(opaque_colours(view.swatch), 16, 0) for view in product.views]
+    )
+    # Near in hue, and not wildly different in lightness.
     lightness = np.abs(np.log((luminance(colours)[:, None] + 0.02) / (luminance(known) + 0.02)))
-    index = (difference + 6 * np.maximum(lightness - 0.3, 0)).argmin(axis=1)
-    return known[index], difference[np.arange(len(colours)), index]
+    distance = colour_difference(colours[:, None], known[None]) + 4 * np.maximum(lightness - 0.5, 0)
+    return groups, known[distance.argmin(axis=1)], 0.9 * COLOUR_LIMIT

@@ -5,6 +5,7 @@ from dataclasses import replace
 from carecom_core.finishing.colour_lock import lock_colours
 from carecom_core.finishing.detail import restore_detail
 from carecom_core.finishing.layers import Layer, Layers
+from carecom_core.finishing.likeness import Likeness
 from carecom_core.finishing.look import Look
 from carecom_core.finishing.separate import separate
 from carecom_core.finishing.stitch import NOTHING_DRAWN
@@ -20,8 +21,9 @@ def finish(stitched: Layers, background: Picture, product: Product, look: Look =
     layer = layers.product
     if NOTHING_DRAWN in layers.flags:
         return layers
-    colour, detail_flags = restore_detail(layer.colour, layer.alpha, product, look.detail_back)
-    colour, colour_flags = lock_colours(colour, layer.alpha, product, look.colour_lock)
+    likeness = Likeness.of(layer.colour, layer.alpha, product)
+    colour, detail_flags = restore_detail(layer.colour, layer.alpha, likeness, look.detail_back)
+    colour, colour_flags = lock_colours(colour, layer.alpha, likeness, product, look.colour_lock)
     return replace(layers, product=replace(layer, colour=colour)).flagged(
         *detail_flags, *colour_flags
     )

@@ -16,12 +16,23 @@ def opaque_colours(rgba: Array) -> Array:
     return rgba[rgba[..., 3] >= 0.9 * rgba[..., 3].max()][:, :3]
 
 
+def colour_groups(
+    picture: Array, where: Array, count: int = 8, share: float = MAIN_SHARE
+) -> list[Array]:
+    """A mask for each cluster of the selected pixels' colours that has more than `share` of them."""
+    strip = Image.fromarray(to_depth(picture[where][None], np.uint8))
+    labels = np.full(where.shape, -1)
+    labels[where] = np.asarray(strip.quantize(count, Image.Quantize.MEDIANCUT, kmeans=3))[0]
+    return [
+        labels == label
+        for label in np.flatnonzero(np.bincount(labels[where]) > share * where.sum())
+    ]
+
+
 def main_colours(colours: Array, count: int = 8, share: float = MAIN_SHARE) -> Array:
-    """Linear (M, 3): the centres of those clusters of encoded `colours` that have a real share."""
-    strip = Image.fromarray(to_depth(colours[None], np.uint8))
-    labels = np.asarray(strip.quantize(count, Image.Quantize.MEDIANCUT, kmeans=3))[0]
-    common = np.flatnonzero(np.bincount(labels) > share * len(labels))
-    return to_linear(np.stack([np.median(colours[labels == label], axis=0) for label in common]))
+    """Linear (M, 3), from encoded (N, 3)."""
+    groups = colour_groups(colours, np.ones(len(colours), bool), count, share)
+    return to_linear(np.stack([np.median(colours[group], axis=0) for group in groups]))
 
 
 def at_luminance_of(colours: Array, references: Array) -> Array:

@@ -43,7 +43,7 @@ def separate(drawn: Array, original: Array, box: Box, product: Product) -> Separ
     new, old = resize(drawn, small), resize(original, small)
     allowed = inner.grown(max(2, max(inner.size) // 25), small).mask(small) > 0
 
-    change = _unexplained(new, old)
+    change = _unexplained(new, old, inner)
     noise = max(
         0.012, float(np.percentile(change[inner.mask(small) == 0], 90)) if (~allowed).any() else 0
     )
@@ -62,20 +62,27 @@ def separate(drawn: Array, original: Array, box: Box, product: Product) -> Separ
         refined = 0.6 * odds + _colour_odds(new, new[found], behind)
         found = _smooth_along_edges(np.where(allowed, refined, -4), new) > 0
     found = _whole(found & allowed, change > 1.5 * noise)
+    # A thin or dark part can lose every vote above, but no repainting of a surround differs so much.
+    foreign = (change > max(0.07, 3 * noise)) & allowed
+    parts = ndimage.label(ndimage.binary_dilation(foreign | found, iterations=2))[0]
+    kept = np.bincount(parts.ravel(), (foreign | found).ravel()) > 0.005 * found.sum()
+    found |= foreign & kept[parts]
     if found[inner.slices].mean() < LEAST_COVER:
         return None
     matte = _sharp_matte(found, drawn)
     return Separation(matte, resize(_shadow(found, new, old), full))
 
 
-def _unexplained(new: Array, old: Array) -> Array:
-    """The distance to the nearest colour that the background has close by, in any shade."""
+def _unexplained(new: Array, old: Array, box: Box) -> Array:
+    """The distance to the nearest colour that the background has close by, or its shade low down."""
     new, old = blur(new, 0.6), np.pad(blur(old, 0.6), ((2, 2), (2, 2), (0, 0)), mode="edge")
     height, width = new.shape[:2]
     best = np.full((height, width), np.inf, np.float32)
+    rows = np.arange(height, dtype=np.float32)[:, None]
+    darkest = 0.9 - 0.5 * ramp(rows, box.y1 + 0.35 * box.height, box.y1 + 0.65 * box.height)
     for y, x in np.ndindex(3, 3):
         near = old[2 * y : 2 * y + height, 2 * x : 2 * x + width]
-        shade = np.clip(_dot(new, near) / (_dot(near, near) + 1e-4), 0.45, 1.03)
+        shade = np.clip(_dot(new, near) / (_dot(near, near) + 1e-4), darkest, 1.03)
         rest = new - shade[..., None] * near
         best = np.minimum(best, np.sqrt(_dot(rest, rest)) + 0.05 * np.abs(1 - shade))
     return best
@@ -102,7 +109,7 @@ def _colour_odds(picture: Array, product: Array, background: Array) -> Array:
 def _layout_odds(product: Product, box: Box, like: Array) -> Array:
     """The model fills the box as the product fills its views' bounds."""
     usual = np.mean([resize(view.swatch[..., 3], box.size) for view in product.views], axis=0)
-    return 3 * (blur(box.placed(usual, size_of(like)), max(box.size) / 30) - 0.5)
+    return np.maximum(3 * blur(box.placed(usual, size_of(like)), max(box.size) / 30) - 1.3, -0.8)
 
 
 def _smooth_along_edges(odds: Array, picture: Array) -> Array:

@@ -146,7 +146,7 @@ def _opened(path: Path) -> Iterator[pyvips.Image]:
                     image = _to_vips(np.asarray(bitmap.convert("RGBA")), None)
             else:
                 source = pyvips.Source.new_from_file(str(path))
-                image = pyvips.Image.new_from_source(source, "", fail_on="truncated")
+                image = pyvips.Image.new_from_source(source, "", fail_on="error")
             if image.width * image.height > MAX_PIXELS:
                 raise UserError(
                     f"is {image.width} x {image.height}; "

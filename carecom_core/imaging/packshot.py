@@ -4,6 +4,8 @@ The backdrop is flooded from the picture's border. Any sharp edge stops the floo
 which is what keeps a white cap on white paper; a studio shadow has no sharp edge and is flooded.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import ndimage
 
@@ -24,14 +26,24 @@ from ftopnet_core.support.errors import UserError
 
 WORKING_SIZE = 900
 LEVEL = 1 / 255
+RIPPLE = 17
+"""How far, in pixels, JPEG's ringing reaches: one block of chroma."""
 SUPPLY_A_MASK = (
     "save it with transparency, or put a mask beside it (3.jpg with 3.png, white on the product); "
     "in a graph, connect a mask"
 )
 
 
-def backdrop_of(pixels: Array) -> Array | None:
-    """Coefficients of a smooth surface that fits the picture's border; None if it is busy."""
+@dataclass(frozen=True)
+class Backdrop:
+    surface: Array
+    """Coefficients of a smooth surface that fits the picture's border."""
+    cloth: bool
+    """Blue or green with folds or weave: only its hue is steady, and its edges mean nothing."""
+
+
+def backdrop_of(pixels: Array) -> Backdrop | None:
+    """None if the picture's border is busy."""
     small = thumbnail(pixels, 160)
     terms, colours = border_of(_terms(small), 2), border_of(small, 2)
     error = np.abs(colours - np.median(colours, axis=0)).max(axis=1)
@@ -39,15 +51,25 @@ def backdrop_of(pixels: Array) -> Array | None:
         inliers = error <= max(np.percentile(error, 70), 4 * LEVEL)
         surface = np.linalg.lstsq(terms[inliers], colours[inliers], rcond=1e-3)[0]
         error = np.abs(terms @ surface - colours).max(axis=1)
-    return surface if np.percentile(error, 80) < 6 * LEVEL else None
+    red, green, blue = np.median(colours, axis=0)
+    keyed = red < 0.6 * max(green, blue) and abs(green - blue) > 0.15
+    if keyed and np.percentile(_shade(colours, terms @ surface)[1], 85) < 8 * LEVEL:
+        return Backdrop(surface, cloth=bool(np.percentile(error, 80) > 2 * LEVEL))
+    return Backdrop(surface, cloth=False) if np.percentile(error, 80) < 6 * LEVEL else None
+
+
+def _shade(colours: Array, backdrop: Array) -> tuple[Array, Array]:
+    """How dark each colour is beside the backdrop, and how far it is from being just its shade."""
+    shade = colours.sum(axis=-1) / np.maximum(backdrop.sum(axis=-1), 0.05)
+    return shade, np.abs(colours - backdrop * shade[..., None]).max(axis=-1)
 
 
 def packshot_matte(pixels: Array) -> Array:
-    surface = backdrop_of(pixels)
-    if surface is None:
+    backdrop = backdrop_of(pixels)
+    if backdrop is None:
         raise UserError(f"has no mask, and its backdrop is not plain; {SUPPLY_A_MASK}")
     photo = resize(pixels, limited(size_of(pixels), WORKING_SIZE))
-    product = _silhouette(photo, _terms(photo) @ surface)
+    product = (_keyed if backdrop.cloth else _silhouette)(photo, _terms(photo) @ backdrop.surface)
     if product.sum() < max(16, 0.0005 * product.size):
         raise UserError(f"no product stands out from the backdrop; {SUPPLY_A_MASK}")
     return _refined(pixels, resize(product.astype(np.float32), size_of(pixels)), size_of(photo)[0])
@@ -59,6 +81,25 @@ def _terms(picture: Array) -> Array:
     return np.dstack([np.ones_like(x), x, y, x * y, x * x, y * y])
 
 
+def _keyed(photo: Array, backdrop: Array) -> Array:
+    smooth = blur(photo, 0.8)
+    shade, tint = _shade(smooth, backdrop)
+    product = _largest_parts((tint > 0.07 * np.minimum(shade, 1) + 0.015) | (shade < 0.45))
+    holes = ndimage.label(ndimage.binary_fill_holes(product) & ~product)[0]
+    return product | (np.bincount(holes.ravel()) < 0.002 * product.sum())[holes]
+
+
+def _without_ringing(product: Array, photo: Array) -> Array:
+    """JPEG's ripples stop the flood short of a strong edge. They are both faint and thin."""
+    contrast = np.abs(photo - spread(photo, (~product).astype(np.float32), 8)).max(axis=2)
+    band = product & ndimage.binary_dilation(~product, iterations=RIPPLE)
+    faint = contrast < np.minimum(
+        0.12 * ndimage.maximum_filter(contrast * band, 2 * RIPPLE + 1), 0.07
+    )
+    thick = ndimage.grey_opening(faint & product, RIPPLE)
+    return product & ~ndimage.binary_propagation(~product, mask=~product | (faint & band & ~thick))
+
+
 def _silhouette(photo: Array, backdrop: Array) -> Array:
     smooth = blur(photo, 0.8)
     difference = np.abs(smooth - backdrop).max(axis=2)
@@ -66,9 +107,8 @@ def _silhouette(photo: Array, backdrop: Array) -> Array:
     # A step has far more curvature than the steepest ramp of a shadow.
     curvature = np.abs(smooth - blur(photo, 1.8)).max(axis=2)
     faint = max(0.55 * LEVEL, 3.5 * float(np.percentile(border_of(curvature, 4), 75)))
-    shade = smooth.sum(axis=2) / np.maximum(backdrop.sum(axis=2), 0.05)
-    neutral = np.abs(smooth - backdrop * shade[..., None]).max(axis=2) < 9 * LEVEL + 2 * noise
-    shadowy = neutral & (shade > 0.3) & (shade < 1.06)
+    shade, tint = _shade(smooth, backdrop)
+    shadowy = (tint < 9 * LEVEL + 2 * noise) & (shade > 0.3) & (shade < 1.06)
     plain = difference < 5 * LEVEL + 2 * noise
     slope = np.hypot(*np.gradient(shade))
     edges = ndimage.binary_closing(curvature > faint + 0.3 * slope * shadowy, iterations=2)
@@ -78,8 +118,9 @@ def _silhouette(photo: Array, backdrop: Array) -> Array:
     # Grey that is hemmed in by outline from all four sides is product that the flood leaked into.
     outside &= ~(_hemmed(edges | solid) & ~plain & _upper_part(edges | solid))
     outside = _flood(outside)
-    product = _largest_parts(~outside)
-    product &= ~_holes(product, ~edges & ~solid, difference, 2 * LEVEL + noise)
+    product = _without_ringing(_largest_parts(~outside), photo)
+    if (holes := _holes(product, ~edges & ~solid, difference, 2 * LEVEL + noise)).any():
+        product = _without_ringing(product & ~holes, photo)
     # The edges' band straddles the outline, so its outer half is still backdrop.
     core = ndimage.binary_erosion(product, iterations=4, border_value=1)
     contrast = np.abs(photo - spread(photo, (~product).astype(np.float32), 3)).max(axis=2)
@@ -128,15 +169,18 @@ def _holes(product: Array, passable: Array, difference: Array, tolerance: float)
     areas = np.bincount(regions.ravel())
     whole = product.sum()
     for label in np.flatnonzero((areas > 0.004 * whole) & (areas < 0.4 * whole)):
-        region = regions == label
-        printed = ndimage.binary_fill_holes(region).sum() > 1.01 * areas[label]
+        region = ndimage.binary_fill_holes(regions == label)
+        printed = (difference[region] > 0.06).any()
+        region = ndimage.binary_dilation(
+            region, iterations=RIPPLE, mask=product & (difference < 0.06)
+        )
         if label == 0 or printed or np.median(difference[region]) > tolerance:
             continue
         rim = ndimage.binary_dilation(region) & ~region
         wall = float(depth[rim].min())
-        arch = rim & (depth < 1.6 * wall)
+        arch = rim & (depth < 1.5 * wall + 4)
         arches = ndimage.label(ndimage.binary_dilation(arch, iterations=2))[1]
-        substantial = 12 < wall < 0.2 * whole**0.5
+        substantial = 8 < wall < 0.2 * whole**0.5
         if substantial and arches == 1 and 0.4 < arch.sum() / rim.sum() < 0.85:
             holes |= region
     return holes

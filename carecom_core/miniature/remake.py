@@ -1,4 +1,4 @@
-"""Training the miniature from nothing, in four stages that each resume."""
+"""Training the miniature from nothing, in stages that each resume."""
 
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
@@ -44,9 +44,11 @@ TAKES = 6
 @dataclass(frozen=True)
 class Budget:
     objects: int = 2000
+    """For each of the UNet's two rounds. The second has new objects and restarts the schedule."""
     vae_steps: int = 1600
     encoder_steps: int = 2500
-    unet_steps: int = 12000
+    first_round_steps: int = 12000
+    second_round_steps: int = 9000
     calibrator_steps: int = 1500
 
 
@@ -55,8 +57,10 @@ def remake(out: Path, work: Path, budget: Budget, run: Run) -> None:
     """Write the miniature to `out`, keeping each stage's checkpoint in `work`."""
     torch.manual_seed(0)
     device, photo = run.team.device, cache(photograph)
-    takes = [[(f"train/{index}", take) for take in range(TAKES)] for index in range(budget.objects)]
-    photos = [partial(photo, *take) for subject in takes for take in subject]
+
+    def takes(round_: int) -> list[list[tuple[str, int]]]:
+        objects = range(round_ * budget.objects, (round_ + 1) * budget.objects)
+        return [[(f"train/{index}", take) for take in range(TAKES)] for index in objects]
 
     def view(subject: str, take: int) -> View:
         return photo(subject, take).view
@@ -64,16 +68,15 @@ def remake(out: Path, work: Path, budget: Budget, run: Run) -> None:
     def stage(name: str) -> Run:
         return replace(run, state_file=work / f"{name}.state")
 
+    photos = [partial(photo, *take) for subject in takes(0) for take in subject]
     autoencoder = train_autoencoder(ARCHITECTURE, photos, budget.vae_steps, stage("vae"))
     encoder = train_encoder(ARCHITECTURE, photos, budget.encoder_steps, stage("encoder"))
     tensors = stored_tensors(autoencoder.vae, partial(vae_name, ARCHITECTURE))
 
     dtype = wide_range_dtype(device)
-    examples = Examples(
-        [[partial(view, *take) for take in subject] for subject in takes],
-        Sampling(Augmentation(strength=0.2), variants=1, with_target=False),
-        ARCHITECTURE,
+    frozen, sampling = (
         (encoder, autoencoder.to(dtype)),
+        Sampling(Augmentation(0.2), 1, with_target=False),
     )
     denoiser = fresh_denoiser(ARCHITECTURE).to(device)
     weights = Weights(context_dropout=0.1, noise_emphasis=10)
@@ -83,7 +86,11 @@ def remake(out: Path, work: Path, budget: Budget, run: Run) -> None:
     base = [*denoiser.parameters(), *encoder.proj_out.parameters(), encoder.learnable_vector]
     for parameter in base:
         parameter.requires_grad_()
-    train(objective, [(base, 6e-4)], examples, Plan(budget.unet_steps, 16, (1, 5)), stage("unet"))
+    for round_, steps in enumerate((budget.first_round_steps, budget.second_round_steps)):
+        subjects = [[partial(view, *take) for take in subject] for subject in takes(round_)]
+        examples = Examples(subjects, sampling, ARCHITECTURE, frozen)
+        plan = Plan(steps, 16, (1, 5), seed=round_)
+        train(objective, [(base, 6e-4)], examples, plan, stage(f"unet-{round_ + 1}"))
 
     for parameter in base:
         parameter.requires_grad_(False)
@@ -93,7 +100,7 @@ def remake(out: Path, work: Path, budget: Budget, run: Run) -> None:
         calibration=Calibration(calibrators, encoder.proj_out),
         weights=replace(weights, context_dropout=0),
     )
-    plan = Plan(budget.calibrator_steps, 16, (1, 5), seed=1)
+    plan = Plan(budget.calibrator_steps, 16, (1, 5), seed=2)
     train(objective, [(calibrators.parameters(), 2e-3)], examples, plan, stage("calibrators"))
 
     tensors |= stored_tensors(denoiser.unet, partial(unet_name, ARCHITECTURE))

@@ -27,7 +27,7 @@ from carecom_core.studio.world import bare_table, photograph
 REFERENCES = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """Five views of an object, and a sixth photo whose box is to be filled."""
 
@@ -35,6 +35,8 @@ class Trial:
     truth: View
     window: Array
     box: Box
+    bare: Array
+    """The window without the object or its shadow."""
 
     @classmethod
     def of(cls, subject: str, architecture: Architecture, take: int = 0) -> "Trial":
@@ -43,7 +45,8 @@ class Trial:
         window = Window.around(
             truth.bounds, size_of(truth.pixels), stated.resolution, stated.window_context
         )
-        return cls(views, truth, window.cut(Picture(truth.pixels)), window.inner_box)
+        bare = window.cut(Picture(bare_table(subject, REFERENCES + take)))
+        return cls(views, truth, window.cut(Picture(truth.pixels)), window.inner_box, bare)
 
 
 def features(pipeline: Pipeline, groups: Sequence[Sequence[View]]) -> Tensor:

@@ -1,8 +1,11 @@
 """Frozen DINOv2, which can be made blind to chosen patches."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from torchvision.transforms.v2.functional import normalize
 
@@ -21,8 +24,10 @@ class Backbone(nn.Module):
 
         super().__init__()
         try:
-            self.dino = Dinov2Model.from_pretrained(_locate(folder)).eval().requires_grad_(False)
-        except OSError as error:
+            found = _locate(folder)
+            with _without_progress_bar():
+                self.dino = Dinov2Model.from_pretrained(found).requires_grad_(False)
+        except (OSError, SafetensorError) as error:
             where = folder or "a folder, and name that folder with --dinov2"
             raise UserError(
                 f"DINOv2 could not be loaded. Download config.json and model.safetensors from "
@@ -42,6 +47,20 @@ class Backbone(nn.Module):
             tokens = torch.cat([tokens[:, :1], kept], dim=1)
         tokens = self.dino.layernorm(self.dino.encoder(tokens).last_hidden_state).float()
         return tokens[:, 0], tokens[:, 1:]
+
+
+@contextmanager
+def _without_progress_bar() -> Iterator[None]:
+    """transformers draws one for a load that takes milliseconds."""
+    from transformers.utils import logging
+
+    shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            logging.enable_progress_bar()
 
 
 def _locate(folder: Path | None) -> Path:

@@ -134,6 +134,7 @@ def test_zero_calibrators_change_nothing_and_say_so(host, miniature, kinds):
         graph.CareComCalibrate(model=scene.model, **vars(switches)) for switches in TABLE_3.values()
     ]
     saved = [graph.SaveLatent(samples=scene.latent(model=row, steps=1)) for row in rows]
+    report = graph.text(rows[-1].out(1))
     result = graph.run()
     first, *others = (
         load_file(host.output / entry["subfolder"] / entry["filename"])["latent_tensor"]
@@ -141,7 +142,7 @@ def test_zero_calibrators_change_nothing_and_say_so(host, miniature, kinds):
         for entry in result.outputs[link[0]]["latents"]
     )
     assert max(float((other - first).norm() / first.norm()) for other in others) < 1e-5
-    assert "untrained" in result.text(rows[-1])
+    assert "untrained" in result.text(report)
 
 
 def test_trained_calibrators_make_every_row_differ_and_leave_the_model_alone(host):

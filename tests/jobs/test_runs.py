@@ -184,7 +184,9 @@ def test_a_stop_between_any_two_writes_is_recognised(batch, tmp_path, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", replace_or_stop)
         batch("--reflection", 1, status=130)
-    assert batch("--reflection", 1).out.startswith("6 made")
+    batch("--reflection", 1)
+    batch("--reflection", 1, "--out", tmp_path / "unbroken")
+    assert pictures_under(tmp_path / "out") == pictures_under(tmp_path / "unbroken")
 
 
 def test_killed_doubled_and_shared_runs_all_equal_an_unbroken_one(carecom, tmp_path):

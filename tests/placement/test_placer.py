@@ -27,7 +27,7 @@ SHARES, ASPECTS = st.floats(0, 1), st.floats(0.05, 20).map(torch.tensor)
 def test_any_placement_is_a_box_inside_in_proportion(x, y, scale, aspect):
     box = to_boxes(torch.tensor([x, y, scale]), aspect)
     assert box.min() >= -1e-6 and box.max() <= 1 + 1e-6
-    assert aspect_of(box) == pytest.approx(aspect, rel=1e-3)
+    assert torch.allclose(aspect_of(box), aspect, rtol=1e-3)
     assert torch.allclose(to_boxes(to_placements(box), aspect), box, atol=1e-5)
 
 
