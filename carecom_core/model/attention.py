@@ -1,4 +1,4 @@
-"""Cross-attention for the diffusers UNet, doing no work twice."""
+"""Attention for the diffusers UNet, doing no work twice."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from diffusers.models.attention_processor import Attention
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+
+from carecom_core.model.kernel import attend
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,21 @@ class Context:
         )
 
 
+class SelfAttentionProcessor:
+    def __call__(self, layer: Attention, hidden: Tensor, **_: Any) -> Tensor:
+        # The two guidance branches are the same until the first cross-attention. On a GPU, looking
+        # would cost more than it saves.
+        half = len(hidden) // 2
+        if (
+            hidden.is_cpu
+            and not torch.is_grad_enabled()
+            and torch.equal(hidden[:half], hidden[half:])
+        ):
+            return self(layer, hidden[:half]).repeat(2, 1, 1)
+        projected = layer.to_q(hidden), layer.to_k(hidden), layer.to_v(hidden)
+        return layer.to_out[0](attend(*projected, layer.heads))
+
+
 class CrossAttentionProcessor:
     def __call__(
         self, layer: Attention, hidden: Tensor, encoder_hidden_states: Context, **_: Any
@@ -45,12 +61,10 @@ class CrossAttentionProcessor:
         context, count = encoder_hidden_states, len(encoder_hidden_states.references)
         rows = []
         if count:
-            query, keys, values = (
-                tensor.unflatten(-1, (layer.heads, -1)).transpose(1, 2)
-                for tensor in (layer.to_q(hidden[:count]), *context.keys_and_values(layer))
+            attended = attend(
+                layer.to_q(hidden[:count]), *context.keys_and_values(layer), layer.heads
             )
-            attended = scaled_dot_product_attention(query, keys, values)
-            rows.append(layer.to_out[0](attended.transpose(1, 2).flatten(2)))
+            rows.append(layer.to_out[0](attended))
         if len(hidden) > count:
             # A softmax over one token is 1 whatever the query, so the answer is a constant.
             constant = layer.to_out[0](layer.to_v(context.unconditional))

@@ -10,7 +10,7 @@ from diffusers import UNet2DConditionModel
 from torch import Tensor, nn
 
 from carecom_core.model.architecture import INPUT_CHANNELS, LATENT_CHANNELS, UNET, Architecture
-from carecom_core.model.attention import Context, CrossAttentionProcessor
+from carecom_core.model.attention import Context, CrossAttentionProcessor, SelfAttentionProcessor
 from carecom_core.model.calibration import Calibration
 from carecom_core.model.checkpoint import Checkpoint
 from carecom_core.model.naming import load_renamed, unet_name
@@ -51,7 +51,9 @@ class Denoiser(nn.Module):
         super().__init__()
         self.unet = unet.to(memory_format=fast_layout(unet.dtype))
         for name, module in unet.named_modules():
-            if name.endswith("attn2"):
+            if name.endswith("attn1"):
+                module.set_processor(SelfAttentionProcessor())
+            elif name.endswith("attn2"):
                 module.set_processor(CrossAttentionProcessor())
 
     def forward(

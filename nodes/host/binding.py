@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import comfy.ldm.modules.attention
 import comfy.lora
 from comfy.model_patcher import ModelPatcher
 from comfy.patcher_extension import WrappersMP
@@ -20,6 +19,7 @@ from carecom_core.model.adapter import Adapter
 from carecom_core.model.architecture import PROJECTION
 from carecom_core.model.calibration import Calibration, Calibrators, Switches
 from carecom_core.model.checkpoint import Checkpoint
+from carecom_core.model.kernel import attend
 from carecom_core.model.tokens import Tokens
 from carecom_core.scoring.trace import Trace
 from ftopnet_core.support.errors import UserError
@@ -77,7 +77,8 @@ def bind(model: ModelPatcher, binding: Binding) -> None:
         model.set_model_attn2_patch(_extend_context)
     model.set_attachments(KEY, binding)
     if calibrators := binding.calibrators():
-        projection = nn.Linear(*reversed(binding.base.shapes[PROJECTION + "weight"]), device="meta")
+        outputs, inputs = binding.base.shapes[PROJECTION + "weight"]
+        projection = nn.Linear(inputs, outputs, device="meta")
         projection.load_state_dict(binding.base.read(PROJECTION), assign=True)
         options[CALIBRATION] = Calibration(calibrators, projection, binding.switches)
         model.set_additional_models(KEY, [patcher_for(options[CALIBRATION])])
@@ -157,6 +158,6 @@ def _attend(
     if TRACE in options and (step := options.get(STEP)) and step.crossing:
         step.crossing = False
         options[TRACE].record_attention(str(options["block"][1]), query, keys, heads)
-    # On a CPU the host defaults to sub-quadratic attention, which is slower than the fused kernel.
-    fused = comfy.ldm.modules.attention.attention_pytorch
-    return (fused if query.device.type == "cpu" else default)(query, keys, values, heads, **extra)
+    if query.is_cpu and extra.get("mask") is None and not extra.get("skip_reshape"):
+        return attend(query, keys, values, heads)  # The host's default there is sub-quadratic.
+    return default(query, keys, values, heads, **extra)

@@ -13,6 +13,7 @@ from ftopnet_core.support.errors import UserError
 
 EXTRA = "carecom"
 """The key in extra_model_paths.yaml under which the owner may add folders."""
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 ADAPTERS = "carecom_adapters"
 MINIATURE = "miniature (teaching model)"
 
@@ -55,8 +56,10 @@ def model_file(kind: str, name: str) -> Path:
 
 
 def readable(name: str | Path) -> Path:
-    """A relative name is in the input folder."""
-    return _inside(name, [folder_paths.get_input_directory(), folder_paths.get_output_directory()])
+    """A relative name is in the input folder; one under `@examples` is in the pack's own."""
+    first, *rest = Path(name).parts or [""]
+    roots = [folder_paths.get_input_directory(), folder_paths.get_output_directory(), str(EXAMPLES)]
+    return _inside(EXAMPLES.joinpath(*rest) if first == "@examples" else name, roots)
 
 
 def readable_product(path: Path) -> Path:

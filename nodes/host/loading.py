@@ -20,7 +20,7 @@ from carecom_core.model.architecture import (
 )
 from carecom_core.model.checkpoint import Checkpoint
 from ftopnet_core.support.errors import about
-from ftopnet_core.support.hardware import compute_dtype, wide_range_dtype
+from ftopnet_core.support.hardware import compute_dtype, fast_layout, wide_range_dtype
 from ftopnet_core.support.weights import require_shapes, shapes_of
 
 from .binding import Binding, bind
@@ -54,6 +54,8 @@ def load_model(
     with about(checkpoint.path):
         require_shapes(shapes_of(model.diffusion_model.state_dict()), shapes_of(tensors))
     model.load_model_weights(tensors, assign=True)
+    if device.type == "cpu":
+        model.diffusion_model.to(memory_format=fast_layout(dtype))
     kind = ModelPatcher if disable_dynamic else comfy.model_patcher.CoreModelPatcher
     patcher = kind(model, load_device=device, offload_device=management.unet_offload_device())
     patcher.cached_patcher_init = load_model, (checkpoint, precision)
@@ -84,6 +86,8 @@ def load_vae(checkpoint: Checkpoint, precision: str) -> comfy.sd.VAE:
     )
     with about(checkpoint.path):
         require_shapes(shapes_of(vae.first_stage_model.state_dict()), shapes_of(tensors))
+    if device.type == "cpu":
+        vae.first_stage_model.to(memory_format=fast_layout(vae.vae_dtype))
     vae.downscale_ratio = vae.upscale_ratio = architecture.downscale
     return vae
 

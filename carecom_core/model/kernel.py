@@ -1,0 +1,35 @@
+"""Attention for both UNets, by whichever way is fastest on the hardware."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+SCORES_AT_ONCE = 2**21
+"""Few enough to stay in the CPU's cache."""
+
+
+def attend(query: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
+    """Multi-head attention on (B, T, heads * width) tensors."""
+    query, keys, values = (
+        t.unflatten(-1, (heads, -1)).transpose(1, 2) for t in (query, keys, values)
+    )
+    large = query.shape[2] * keys.shape[2] > SCORES_AT_ONCE // 8
+    kernel = _in_blocks if large and _fused_is_slow(query) else scaled_dot_product_attention
+    return kernel(query, keys, values).transpose(1, 2).flatten(2)
+
+
+def _fused_is_slow(query: Tensor) -> bool:
+    """Without AMX, torch's fused kernel for bf16 is over twice as slow as plain products."""
+    return query.is_cpu and query.dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
+
+
+def _in_blocks(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    rows, scaled = max(1, SCORES_AT_ONCE // keys.shape[2]), query * query.shape[-1] ** -0.5
+    blocks = [
+        (block @ head_keys.T).softmax(dim=-1) @ head_values
+        for head, head_keys, head_values in zip(
+            *(t.flatten(0, 1).contiguous() for t in (scaled, keys, values)), strict=True
+        )
+        for block in head.split(rows)
+    ]
+    return torch.cat(blocks).view(query.shape)
