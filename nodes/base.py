@@ -1,6 +1,6 @@
 """One way, for every node, to treat batches and lists."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -77,7 +77,11 @@ class RowNode(io.ComfyNode):
     @classmethod
     def columns(cls, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
         kinds = {socket.id: socket.get_io_type() for socket in cls.define_schema().inputs}
-        split = {"IMAGE": to_pictures, "MASK": to_masks, "BOUNDING_BOX": _boxes}
+        split: dict[str, Callable[[Any], list[Any]]] = {
+            "IMAGE": to_pictures,
+            "MASK": to_masks,
+            "BOUNDING_BOX": _boxes,
+        }
         columns = {}
         for name, values in inputs.items():
             # The same tensor, repeated by a pairing, becomes the same picture.

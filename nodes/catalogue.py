@@ -112,9 +112,8 @@ class Catalogue(io.ComfyNode):
             sampler = Sampler(
                 *(given[name] for name in ("steps", "cfg", "sampler_name", "scheduler"))
             )
-            tools = _with_model(
-                tools, *(given[name] for name in MODEL_INPUTS), sampler, given["finetune_steps"]
-            )
+            model, vae, encoder = (given[name] for name in MODEL_INPUTS)
+            tools = _with_model(tools, model, vae, encoder, sampler, given["finetune_steps"])
             graph = _upstream(
                 cls.hidden.prompt, cls.hidden.prompt[cls.hidden.unique_id]["inputs"]["model"]
             )

@@ -141,8 +141,9 @@ class ExactComposite(RowNode):
         in_front: Array | None = None,
         **look: Any,
     ) -> tuple[Any, ...]:
-        estimated = {"shadow_direction": None, "shadow_softness": None} if estimate_light else {}
-        renderer = Exact(Look(**look | estimated))
+        if estimate_light:
+            del look["shadow_direction"], look["shadow_softness"]
+        renderer = Exact(Look(**look))
         layers = renderer.render(product, background, to_box(box, box_mask, background.size), seed)
         return composite(_behind(layers, in_front, background), background)
 

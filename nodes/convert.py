@@ -93,11 +93,7 @@ def _view(picture: Picture, mask: Array | None, polarity: str) -> View:
     ):
         alpha = picture.alpha if picture.alpha is not None and picture.alpha.min() < 1 else None
         return View.of(picture.pixels, alpha, transparent=alpha is not None)
-    inverted = (
-        is_inverted(mask) and mask.min() < 0.5
-        if polarity == POLARITIES[0]
-        else polarity == POLARITIES[2]
-    )
+    inverted = is_inverted(mask) if polarity == POLARITIES[0] else polarity == POLARITIES[2]
     return View.of(picture.pixels, 1 - mask if inverted else mask, transparent=inverted)
 
 

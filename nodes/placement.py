@@ -36,7 +36,7 @@ class PredictPlacement(RowNode):
                     "method",
                     METHODS,
                     default=DEFAULT_METHOD,
-                    tooltip="Both is FTOPNet and the scorer.",
+                    tooltip="The scorer measures best. Both adds FTOPNet's proposals.",
                 ),
                 io.Int.Input(
                     "count", default=1, min=1, max=100, tooltip="Distinct boxes, best first."
@@ -54,7 +54,7 @@ class PredictPlacement(RowNode):
                     default="",
                     optional=True,
                     advanced=True,
-                    tooltip="A folder from `ftopnet train`, in the input folder. Empty is the shipped weights.",
+                    tooltip="A folder from `ftopnet train`. Empty is the shipped weights.",
                 ),
             ],
             outputs=[

@@ -21,7 +21,7 @@ POLARITIES = "auto", "white is the product", "white is the backdrop"
 
 def product_inputs() -> list[Any]:
     return [
-        PRODUCT.Input("product", optional=True, tooltip="From Load Product or Add Product Views."),
+        PRODUCT.Input("product", optional=True, tooltip="From Load Products or Add Product Views."),
         io.Image.Input(
             "views", optional=True, tooltip="Or views of one product, as a batch or a list."
         ),

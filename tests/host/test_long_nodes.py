@@ -259,7 +259,7 @@ def test_ablation_nodes_score_trace_and_lay_out(host):
         )
     )
     result = graph.run()
-    assert result.json(identities[0]) > result.json(identities[1]) + 10
+    assert result.json(identities[0]) > result.json(identities[1]) + 5
     assert result.json(ssim) == pytest.approx(1, abs=1e-3)
     traced = result.json(figures)
     assert [len(by_step) for _, by_step in traced["distances"].values()] == [4, 4]

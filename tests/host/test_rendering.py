@@ -12,7 +12,6 @@ from carecom_core.imaging.box import Box
 from carecom_core.imaging.files import convert, read_picture, write_picture
 from carecom_core.imaging.picture import Picture
 from carecom_core.model.calibration import TABLE_3
-from support.host import MINIATURE
 from support.inputs import RED, disc, labelled_box, noise_plate, pixels, save
 from support.miniature import BOX, Scene, untrained_copy
 
@@ -183,7 +182,7 @@ def test_the_stand_in_runs_at_512_pixels_from_its_pickle(host, stand_in):
 def test_another_kind_of_model_is_refused(host):
     scene = Scene(host)
     scene.graph.show(scene.sample(model=scene.graph.ForeignModel()))
-    assert "(SDXL) lacks ObjectStitch's reference input" in scene.graph.fail().error
+    assert "(SD15) lacks ObjectStitch's reference input" in scene.graph.fail().error
 
 
 def test_load_and_save_keep_depth_profile_and_layers(host, wide_profile):

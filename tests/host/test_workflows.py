@@ -1,0 +1,88 @@
+"""Every shipped workflow, opened and queued in the real front end."""
+
+import json
+import os
+
+import pytest
+from safetensors.torch import save_file
+
+from support.host import MINIATURE
+from support.inputs import ROOT, pixels
+
+WORKFLOWS = sorted((ROOT / "workflows").glob("*.json"))
+
+MISSING = (
+    "() => app.graph.nodes.filter(n => !LiteGraph.registered_node_types[n.type]).map(n => n.type)"
+)
+MAKE_SMALL = """miniature => {
+  const small = {checkpoint: miniature, resolution: 64, steps: 3};
+  for (const widget of app.graph.nodes.flatMap(node => node.widgets ?? []))
+    widget.value = small[widget.name] ?? widget.value;
+  for (const loader of app.graph.findNodesByType("CheckpointLoaderSimple")) {
+    const standIn = app.graph.add(LiteGraph.createNode("ForeignModel"));
+    standIn.pos = loader.pos;
+    loader.outputs.forEach((output, slot) => {
+      for (const link of output.links.map(id => app.graph.links.get(id)))
+        standIn.connect(slot, app.graph.getNodeById(link.target_id), link.target_slot);
+    });
+    app.graph.remove(loader);
+  }
+}"""
+
+
+@pytest.fixture(scope="module")
+def page(host, browser):
+    save_file({}, host.base / "models/loras/your_lora.safetensors")
+    for name in ("ObjectStitch.pth", "sd-v1-5-inpainting.safetensors"):
+        (host.base / "models/checkpoints" / name).touch()
+    host.post("/api/settings", {"Comfy.TutorialCompleted": True})
+    page = browser.new_page(viewport={"width": 1900, "height": 1000})
+    page.set_default_timeout(180_000)
+    page.goto(host.url)
+    page.wait_for_function("window.app?.extensionManager?.workflow.activeWorkflow")
+    yield page
+    page.close()
+
+
+@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.stem)
+def test_a_workflow_opens_and_runs(host, page, path):
+    """Set SCREENSHOTS to a folder to keep a picture of each."""
+    page.evaluate("graph => app.loadGraphData(graph)", json.loads(path.read_text()))
+    assert page.evaluate(MISSING) == []
+    page.evaluate(MAKE_SMALL, MINIATURE)
+    before = set(host.output.rglob("*.png"))
+    with page.expect_response(
+        lambda reply: reply.request.method == "POST" and reply.url.endswith("/prompt")
+    ) as posted:
+        page.evaluate("app.queuePrompt(0)")
+    assert not posted.value.json()["node_errors"]
+    assert host.wait(posted.value.json()["prompt_id"]).error is None
+
+    made, table = (
+        list(map(pixels, set(host.output.rglob("*.png")) - before)),
+        pixels(ROOT / "examples/backgrounds/table.jpg"),
+    )
+    if "miniature" in path.stem:
+        assert len(made) == 3
+    else:
+        assert any(0.003 < (picture != table).any(axis=2).mean() < 0.4 for picture in made)
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.wait_for_timeout(1500)
+        page.screenshot(path=f"{folder}/{path.stem}.png")
+
+
+def test_the_template_browser_lists_them_with_thumbnails(host):
+    assert sorted(host.get("/workflow_templates").json()["ComfyUI-CareCom"]) == [
+        p.stem for p in WORKFLOWS
+    ]
+    assert len(WORKFLOWS) >= 7
+    for path in WORKFLOWS:
+        assert host.get(f"/api/workflow_templates/ComfyUI-CareCom/{path.stem}.jpg").ok
+
+
+def test_every_node_has_a_help_page_that_names_its_inputs(host):
+    for name, node in host.info.items():
+        if name.startswith("CareCom"):
+            reply = host.get(f"/extensions/ComfyUI-CareCom/docs/{name}.md")
+            inputs = [*node["input"]["required"], *node["input"].get("optional", {})]
+            assert [each for each in inputs if f"`{each}`" not in reply.text] == [], name

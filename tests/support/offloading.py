@@ -1,0 +1,91 @@
+"""Run in its own process: samples with the host made to offload as it would on a small GPU."""
+
+import asyncio
+import sys
+
+import torch
+from in_host import load_pack, start_host
+
+from carecom_core.api import Look, read_picture, read_product
+from carecom_core.miniature import CHECKPOINT
+from carecom_core.model.adapter import Adapter
+from carecom_core.model.checkpoint import Checkpoint
+from support.inputs import ROOT
+from support.miniature import BOX
+
+
+def attributes():
+    """Every function and class of the host, and every attribute of those classes."""
+    modules = [
+        m
+        for name, m in list(sys.modules.items())
+        if name.split(".")[0] in {"comfy", "folder_paths"}
+    ]
+    owners = modules + [v for m in modules for v in vars(m).values() if isinstance(v, type)]
+    return {
+        (id(owner), name): v for owner in owners for name, v in vars(owner).items() if callable(v)
+    }
+
+
+@torch.inference_mode()
+def main():
+    start_host()
+    from comfy import model_management as management
+
+    for name in (
+        "diffusers",
+        "peft",
+        "cv2",
+        "pytorch_lightning",
+        "open_clip",
+        "torchmetrics",
+        "pycocotools",
+    ):
+        sys.modules[name] = None  # Importing any of these now fails.
+    before = attributes()
+    pack, base = load_pack(), Checkpoint.open(CHECKPOINT)
+    assert all(
+        node.define_schema()
+        for node in asyncio.run(pack("extension").CareComExtension().get_node_list())
+    )
+    layer = "model.diffusion_model.middle_block.1.transformer_blocks.0.attn2.to_v"
+    rows, columns = base.shapes[f"{layer}.weight"]
+    adapter = Adapter(
+        base.calibrators(), {layer: (torch.randn(2, columns) / 9, torch.randn(rows, 2) / 9)}, {}
+    )
+    product, plate = (
+        read_product(ROOT / "examples/miniature/object"),
+        read_picture(ROOT / "examples/miniature/table.png"),
+    )
+    model, vae, encoder = pack("host.loading").load_all(base, "fp32")
+    model = pack("host.binding").with_adapter(model, adapter)
+    renderer = (
+        pack("host.sampling")
+        .Sampler(3)
+        .renderer(
+            model,
+            vae,
+            lambda each: encoder.encode(encoder.prepare(each)),
+            Look(background_back=False),
+        )
+    )
+    roomy = renderer.render(product, plate, BOX).product.colour
+    after = attributes()
+    assert all(after[key] is value for key, value in before.items()), (
+        "an attribute of the host was replaced"
+    )
+
+    management.unload_all_models()
+    assert not management.current_loaded_models
+    management.is_device_cpu, management.lowvram_available = lambda _: False, True
+    management.vram_state, management.get_free_memory = management.VRAMState.NO_VRAM, _plenty
+    cramped = renderer.render(product, plate, BOX).product.colour
+    assert model.model.model_lowvram, "the host did not offload"
+    assert abs(cramped - roomy).max() < 1e-3
+
+
+def _plenty(dev=None, torch_free_too=False):
+    return (2**32, 2**32) if torch_free_too else 2**32
+
+
+main()
