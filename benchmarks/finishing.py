@@ -124,7 +124,8 @@ def main():
     for case, rows in errors.items():
         before, after, flagged = np.array(rows).T
         print(
-            f"{case} | {before.mean():.2f} | {after.mean():.2f} | {(after - before).max():+.2f} | {flagged.sum():.0f} of {len(rows)}"
+            f"{case} | {before.mean():.2f} | {after.mean():.2f} | "
+            f"{(after - before).max():+.2f} | {flagged.sum():.0f} of {len(rows)}"
         )
         if args.sheets:
             args.sheets.mkdir(exist_ok=True)

@@ -31,5 +31,5 @@ def load_pack():
     spec = spec_from_file_location("carecom_pack", ROOT / "__init__.py")
     sys.modules[spec.name] = pack = module_from_spec(spec)
     spec.loader.exec_module(pack)
-    asyncio.run(pack.comfy_entrypoint())
+    asyncio.run(asyncio.run(pack.comfy_entrypoint()).on_load())
     return lambda name: importlib.import_module(f"carecom_pack.nodes.{name}")

@@ -1,6 +1,7 @@
 """The `carecom` command."""
 
 import argparse
+import os
 from collections.abc import Sequence
 
 from carecom_core.commands import batch, compose, demo, download, evaluate, place, train
@@ -20,6 +21,9 @@ COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault(
+        "DIFFUSERS_VERBOSITY", "error"
+    )  # It remarks on packages that we never use.
     parser = argparse.ArgumentParser(prog="carecom", description="Put products into photographs.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, declare, summary in COMMANDS:

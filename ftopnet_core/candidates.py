@@ -41,7 +41,7 @@ class Constraints:
             )
             # The mask is checked in cells, and the one on the boundary may count as forbidden.
             low, high = low + (low > 0) * 2 / MASK_CELLS, high - (high < 1) * 2 / MASK_CELLS
-        sides = torch.linspace(*torch.tensor(self.sides).log(), SIZES).exp()
+        sides = self.sides[0] * (self.sides[1] / self.sides[0]) ** torch.linspace(0, 1, SIZES)
         size = sized(sides, aspect).unique(dim=0)[:, None]
         steps = torch.linspace(0, 1, POSITIONS)
         corner = low + torch.cartesian_prod(steps, steps) * (high - low - size).clamp(min=0)
@@ -77,7 +77,8 @@ def choose(boxes: Tensor, belief: Tensor, count: int) -> tuple[Tensor, Tensor]:
     same_place = ((overlap - SAME_PLACE) / 0.05).sigmoid()
     same_size = ((SAME_SIZE - (sides[:, None] - sides).abs()) / 0.05).sigmoid()
     appeal = (same_size @ mass / mass.sum()) * (mass / mass[0]) ** 0.1
-    picks, scores = [], []
+    picks: list[int] = []
+    scores = []
     while len(picks) < count and appeal.any():
         utility = (same_place @ mass + 1e-9) * appeal
         best = int(utility.argmax())

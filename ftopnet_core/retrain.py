@@ -59,7 +59,7 @@ def fit_ftopnet(
 ) -> None:
     torch.manual_seed(schedule.seed)
     model = FTOPNet(config)
-    model.foreground.encoder.network.load_imagenet()
+    model.resnet.load_imagenet()
     train_ftopnet(
         model, source, losses, schedule, replace(run, state_file=out / "training/ftopnet.state")
     )

@@ -40,7 +40,7 @@ def render_exact(
     if light.grain * look.match > 0.002:
         noise = np.random.default_rng(seed).standard_normal(alpha.shape, np.float32)
         planes += light.grain * look.match * noise
-    product = Layer(box, np.dstack(planes.clip(0, 1)), alpha)
+    product = Layer(box, np.moveaxis(planes.clip(0, 1), 0, 2), alpha)
 
     shadow = Shadow(
         look.contact_shadow,

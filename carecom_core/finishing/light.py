@@ -76,12 +76,10 @@ def _tint(linear: Array) -> Array:
 
 
 def _direction(*levels: Array) -> float:
-    """Shadows fall away from the brighter side."""
-    lean = 0.0
-    for level in levels:
-        columns = level.mean(axis=0) + 1e-4
-        lean += float(np.linspace(-1, 1, len(columns)) @ columns / columns.sum())
-    return float(np.copysign(50 + 30 * np.tanh(abs(lean) / 0.15), -lean))
+    """Light fades the way that shadows fall, across walls and around objects. Edges do not count."""
+    slopes = np.concatenate([np.diff(np.log(level + 0.01), axis=1).ravel() for level in levels])
+    fading = -float((slopes * (np.abs(slopes) < 0.1)).sum()) / max(1, len(slopes))
+    return float(np.copysign(50 + 30 * np.tanh(abs(fading) / 0.004), fading))
 
 
 def _softness(patch: Array) -> float:

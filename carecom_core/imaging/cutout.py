@@ -53,7 +53,9 @@ class Cutout:
 
     def resized(self, size: Size) -> tuple[Array, Array]:
         """Linear colour times alpha, (3, H, W), and alpha."""
-        planes = np.stack([plane.resize(size, LANCZOS, reducing_gap=3) for plane in self.planes])
+        planes = np.stack(
+            [np.asarray(p.resize(size, LANCZOS, reducing_gap=3)) for p in self.planes]
+        )
         alpha = np.clip(planes[3], 0, 1)
         # Lanczos overshoots colour and alpha alike; clipping one alone would leave a bright rim.
         planes[:3] *= alpha / np.maximum(planes[3], 1e-6)

@@ -70,7 +70,7 @@ def read_picture(path: Path) -> Picture:
     with _opened(path) as image:
         profile = image.get("icc-profile-data") if image.get_typeof("icc-profile-data") else None
         space, depth = image.interpretation, 8 if image.format == "uchar" else 16
-        notes = ()
+        notes: tuple[str, ...] = ()
         if space == "cmyk" or (profile and profile[16:20] == b"GRAY" and image.bands < 3):
             notes = (f"converted from {'CMYK' if space == 'cmyk' else 'a grey profile'} to sRGB",)
             image = image.icc_transform("srgb", embedded=True, depth=depth, intent="relative")

@@ -26,9 +26,17 @@ def fit_mask(mask: Array, size: Size) -> Array:
 
 
 def is_inverted(mask: Array) -> bool:
-    """Whether white marks the backdrop. Even a tightly cropped product leaves most corners free."""
-    corners = (mask[[0, 0, -1, -1], [0, -1, 0, -1]] > 0.5).sum()
-    return bool(corners > 2 if corners != 2 else border_of(mask).mean() > 0.5)
+    """Whether white marks the backdrop. Corners are backdrop, unless the product fills the frame."""
+    white = mask > 0.5
+    corners = white[[0, 0, -1, -1], [0, -1, 0, -1]].sum()
+    in_corners = bool(corners > 2 if corners != 2 else border_of(white).mean() > 0.5)
+    rest, (height, width) = white != in_corners, white.shape
+    if not rest.any():
+        return False
+    central = rest[height // 3 : height - height // 3, width // 3 : width - width // 3].any()
+    sides = sum(edge.any() for edge in (rest[0], rest[-1], rest[:, 0], rest[:, -1]))
+    only_slivers = not central and sides >= 2 and rest.mean() < 0.25
+    return in_corners != only_slivers
 
 
 def border_of(array: Array, width: int = 1) -> Array:

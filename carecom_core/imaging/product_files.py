@@ -78,7 +78,7 @@ def read_view(files: ViewFiles) -> View:
     photo = read_picture(files.photo)
     mask = read_mask(files.mask) if files.mask else photo.alpha
     with about(files.mask or files.photo):
-        if files.mask and mask is not None and is_inverted(mask) and mask.min() < 0.5:
+        if files.mask and mask is not None and is_inverted(mask):
             mask = 1 - mask
         view = View.of(photo.pixels, mask, transparent=photo.alpha is not None)
     return replace(view, profile=photo.profile)

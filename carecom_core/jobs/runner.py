@@ -2,36 +2,25 @@
 
 import errno
 import os
-import sys
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from datetime import datetime, timezone
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from carecom_core.finishing.export import layer_files
-from carecom_core.finishing.layers import Layers
-from carecom_core.imaging.files import encode_picture, read_picture
-from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.pixels import mix
-from carecom_core.imaging.product import Product
-from carecom_core.imaging.product_files import read_product
+from carecom_core.imaging.files import read_picture
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job, Report
+from carecom_core.jobs.maker import Maker
 from carecom_core.jobs.record import Record
 from carecom_core.jobs.review import write_review
 from carecom_core.jobs.survey import Survey, Task, blank_record
 from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.files import write_atomically
 
 PRODUCT_MEMORY = 1_200_000_000
 """Products are held in blocks of about this many bytes; each block decodes the backgrounds once."""
 PIXELS_IN_FLIGHT = 100_000_000
-THUMBNAIL, REFERENCE = 320, 900
 
 ProductKey = tuple[Path, str | None]
 
@@ -55,6 +44,7 @@ class Runner:
     def __init__(self, job: Job, progress: Callable[[int, int], None]) -> None:
         self.job, self.progress, self.survey = job, progress, Survey(job, train=True)
         self.store, self.report = self.survey.store, self.survey.report
+        self.maker = Maker(job, self.store)
         self.workers = min(8, os.cpu_count() or 1)
         self.pending: deque[tuple[Item, Future[Record]]] = deque()
         self.done = self.total = 0
@@ -65,14 +55,18 @@ class Runner:
         for item, cause in bad:
             self._fail(item, cause)
         self.total = len(tasks)
+        self.maker.load_models(tasks)
         pool = ThreadPoolExecutor(self.workers)
         try:
             for block in _blocks(tasks):
                 self._run_block(block, pool)
-        finally:
+        except BaseException:
             pool.shutdown(cancel_futures=True)
-            with suppress(UserError if sys.exc_info()[0] else ()):  # Do not hide why it stopped.
+            with suppress(UserError):  # A second failure must not hide the first.
                 write_review(self.store)
+            raise
+        pool.shutdown()
+        write_review(self.store)
         return self.report
 
     def _run_block(self, tasks: list[Task], pool: ThreadPoolExecutor) -> None:
@@ -82,7 +76,7 @@ class Runner:
         ]
         upcoming = pool.submit(read_picture, groups[0][0])
         products = {
-            key: pool.submit(self._read_product, item)
+            key: pool.submit(self.maker.read_product, item)
             for key, item in {_key(t.item): t.item for t in tasks}.items()
         }
         for index, (path, group) in enumerate(groups):
@@ -93,61 +87,13 @@ class Runner:
             for task in group:
                 self._settle(keep=min(self.workers + 1, PIXELS_IN_FLIGHT // (width * height)))
                 try:
-                    work = self._prepare(
-                        task, products[_key(task.item)].result(), background.result()
-                    )
-                except UserError as error:
-                    work = partial(_raise, error)
-                self.pending.append((task.item, pool.submit(work)))
+                    product = products[_key(task.item)].result()
+                    outcome = pool.submit(self.maker.begin(task, product, background.result()))
+                except Exception as error:
+                    outcome = Future()
+                    outcome.set_exception(error)
+                self.pending.append((task.item, outcome))
         self._settle(keep=0)
-
-    def _read_product(self, item: Item) -> Product:
-        product = read_product(item.product, item.view, hero_only=not self.job.tools.generative)
-        rgba = product.hero.cutout.thumbnail(REFERENCE)
-        reference = Picture(mix(0.8, rgba[..., :3], rgba[..., 3]), profile=product.hero.profile)
-        with self.store.locked():
-            write_atomically(
-                self.store.thumbnail_path(item.product_name), encode_picture(reference, "jpg")
-            )
-        return product
-
-    def _prepare(self, task: Task, product: Product, background: Picture) -> Callable[[], Record]:
-        """Do the models' part now, and return the rest for a worker."""
-        started, item, tools = time.monotonic(), task.item, self.job.tools
-        if (box := item.box) is None:
-            places = tools.placement().find(product, background, item.place, item.seed).places
-            place = places[(item.place - 1) % len(places)]
-            box = place.box
-        doubts = () if item.box else place.flags
-        render = partial(tools.renderer(item.adapter).render, product, background, box, item.seed)
-        drawn, spent = render() if tools.generative else None, time.monotonic() - started
-
-        def work() -> Record:
-            resumed = time.monotonic()
-            return self._write(
-                task, background, (drawn or render()).flagged(*doubts), resumed - spent
-            )
-
-        return work
-
-    def _write(self, task: Task, background: Picture, layers: Layers, started: float) -> Record:
-        job, picture = self.job, layers.onto(background)
-        contents = [encode_picture(picture, job.format)]
-        contents += layer_files(layers, background, job.layers).values() if job.layers else ()
-        small = Picture(picture.thumbnail(THUMBNAIL), profile=picture.profile)
-        record = blank_record(job, task.item)
-        if task.item.remake and (old := self.store.record(record.output)) and old.request:
-            record.rejected = sorted({*old.rejected, old.request.key})
-        record.request, record.box = task.request, layers.box.corners
-        record.flags, record.notes = list(layers.flags), list(background.notes)
-        record.enlargement, record.seconds = (
-            round(layers.enlargement, 3),
-            round(time.monotonic() - started, 3),
-        )
-        record.finished = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        files = dict(zip(job.files(task.item), contents, strict=True))
-        self.store.commit(record, files, encode_picture(small, "jpg"))
-        return record
 
     def _settle(self, keep: int) -> None:
         """Wait until at most `keep` pictures are in flight."""
@@ -155,13 +101,13 @@ class Runner:
             item, future = self.pending.popleft()
             try:
                 record = future.result()
-            except (UserError, OSError) as error:
+            except Exception as error:  # One bad item must not end a night's run.
                 if _disk_is_full(error):
                     raise UserError(
                         f"{self.job.out}: the disk is full. What was finished is safe; "
                         "make room and run the job again"
                     ) from error
-                self._fail(item, str(error))
+                self._fail(item, str(error) if isinstance(error, UserError) else repr(error))
             else:
                 self.report.made += 1
                 self.report.notes |= {f"{item.background}: {note}" for note in record.notes}
@@ -195,10 +141,6 @@ def _blocks(tasks: list[Task]) -> Iterator[list[Task]]:
         memory += group[0].memory
     if block:
         yield block
-
-
-def _raise(error: UserError) -> Record:
-    raise error
 
 
 def _disk_is_full(error: BaseException | None) -> bool:

@@ -97,7 +97,8 @@ class Store:
                         else "this job did not write it"
                     )
                     raise UserError(
-                        f"{self.root / name}: was left as it is, because {why}; move it away to remake it"
+                        f"{self.root / name}: was left as it is, because {why}; "
+                        "move it away to remake it"
                     )
                 partial = renames.enter_context(atomic_path(self.root / name))
                 partial.write_bytes(content)

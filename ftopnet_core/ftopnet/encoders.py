@@ -1,7 +1,5 @@
 """The foreground encoder, and the background encoders of Table 2. Each returns tokens (B, N, C)."""
 
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 from torchvision import models
@@ -57,7 +55,7 @@ class Tokenised(nn.Module):
         self.positions = positions(cells, width)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return cast(Tensor, self.project(self.network(pictures).flatten(2).mT) + self.positions)
+        return self.project(self.network(pictures).flatten(2).mT) + self.positions
 
 
 class Patches(nn.Module):
@@ -72,7 +70,7 @@ class Patches(nn.Module):
         self.positions = positions(grid * grid, width)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return cast(Tensor, self.embed(self.cut(pictures)).flatten(2).mT + self.positions)
+        return self.embed(self.cut(pictures)).flatten(2).mT + self.positions
 
 
 class BFEM(nn.Module):

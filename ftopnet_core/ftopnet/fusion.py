@@ -1,7 +1,5 @@
 """FBCAFFM (section 3.2): the foreground and the background read each other through class tokens."""
 
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 
@@ -19,7 +17,7 @@ class Branch(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         joined = torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], dim=1)
-        return cast(Tensor, self.layers(joined + self.positions))
+        return self.layers(joined + self.positions)
 
 
 class CrossAttention(nn.Module):
@@ -36,7 +34,7 @@ class CrossAttention(nn.Module):
         query = self.f(own[:, :1])
         keys = torch.cat([query, other[:, 1:]], dim=1)
         attended = self.attention(query, keys, keys, need_weights=False)[0]
-        return cast(Tensor, self.g(attended + query)[:, 0])
+        return self.g(attended + query)[:, 0]
 
 
 class FBCAFFM(nn.Module):
@@ -55,4 +53,4 @@ class FBCAFFM(nn.Module):
 
     def forward(self, foreground: Tensor, background: Tensor) -> Tensor:
         read = self.foreground(foreground, background), self.background(background, foreground)
-        return cast(Tensor, self.pool(torch.cat(read, dim=-1)))
+        return self.pool(torch.cat(read, dim=-1))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +10,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 from torchvision.transforms.v2.functional import normalize
 
 from ftopnet_core.ftopnet.config import Config
-from ftopnet_core.ftopnet.encoders import background_encoder, foreground_encoder
+from ftopnet_core.ftopnet.encoders import ResNet, background_encoder, foreground_encoder
 from ftopnet_core.ftopnet.fusion import FBCAFFM, Branch
 from ftopnet_core.scorer.backbone import IMAGENET_MEAN, IMAGENET_STD
 
@@ -91,7 +90,7 @@ class Decoder(nn.Module):
 
     def forward(self, features: Tensor, z: Tensor) -> Tensor:
         hidden = self.features(features)[:, None] + self.noise(4 * z - 2)
-        return cast(Tensor, self.layers(hidden.flatten(0, 1)).unflatten(0, z.shape[:2]))
+        return self.layers(hidden.flatten(0, 1)).unflatten(0, z.shape[:2])
 
 
 class FTOPNet(nn.Module):
@@ -109,6 +108,11 @@ class FTOPNet(nn.Module):
         self.simple = Decoder(2 * config.embedding, config)
         self.hybrid = Decoder(3 * config.embedding, config)
         self.merge = nn.Linear(6, 3) if config.output == "concat" else None
+
+    @property
+    def resnet(self) -> ResNet:
+        """The foreground encoder's trunk."""
+        return next(m for m in self.foreground.modules() if isinstance(m, ResNet))
 
     def fuse(self, foreground: Encoded, background: Encoded) -> Features:
         plain = torch.cat([foreground.vector, background.vector], dim=-1)
@@ -139,7 +143,7 @@ class Critic(nn.Module):
 
     def forward(self, features: Tensor, placements: Tensor) -> Tensor:
         hidden = self.features(features.float())[:, None] + self.placement(8 * placements - 4)
-        return cast(Tensor, self.layers(hidden)[..., 0].float())
+        return self.layers(hidden)[..., 0].float()
 
 
 class Discriminator(nn.Module):

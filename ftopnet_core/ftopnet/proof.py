@@ -7,8 +7,8 @@ import torch
 from ftopnet_core.data.tables import TableScene, table_pair
 from ftopnet_core.ftopnet.config import Config, Losses
 from ftopnet_core.ftopnet.model import FTOPNet
-from ftopnet_core.geometry import to_boxes, to_placements
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
+from ftopnet_core.geometry import to_boxes, to_placements
 from ftopnet_core.support.loop import Run
 
 SMALL = Config(

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from ftopnet_core.ftopnet.config import Losses
-from ftopnet_core.ftopnet.encoders import ResNet
 from ftopnet_core.ftopnet.losses import (
     discriminator_loss,
     diversity_loss,
@@ -18,7 +17,7 @@ from ftopnet_core.ftopnet.losses import (
 from ftopnet_core.ftopnet.model import Discriminator, Features, FTOPNet
 from ftopnet_core.geometry import to_placements
 from ftopnet_core.support.hardware import autocast
-from ftopnet_core.support.loop import Figures, History, Optimiser, Run, Step, figures
+from ftopnet_core.support.loop import Figures, History, Optimiser, Run, Stateful, Step, figures
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,10 @@ def train_ftopnet(
     model: FTOPNet, source: PairSource, losses: Losses, schedule: Schedule, run: Run
 ) -> History:
     device = run.team.device
-    model.to(device, memory_format=torch.channels_last).train()
+    model.to(device).to(memory_format=torch.channels_last).train()
     discriminator = Discriminator(model.config).to(device)
     if schedule.freeze_resnet:
-        resnet: ResNet = model.foreground.encoder.network
-        resnet.eval().requires_grad_(False)
+        model.resnet.eval().requires_grad_(False)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     generating, judging = (
         Optimiser(
@@ -92,7 +90,12 @@ def train_ftopnet(
         generating.descend(torch.stack(list(terms.values())).sum(), step)
         return figures(terms)
 
-    parts = {"model": model, "critic": discriminator, "generating": generating, "judging": judging}
+    parts: dict[str, Stateful] = {
+        "model": model,
+        "critic": discriminator,
+        "generating": generating,
+        "judging": judging,
+    }
     settings = asdict(model.config) | asdict(losses) | asdict(schedule)
     history = run.train(take_step, schedule.steps, parts, settings)
     model.eval()

@@ -1,7 +1,5 @@
 """The scorer's learned parts. Features are (B, GRID, GRID, WIDTH); `kind` is (B, categories)."""
 
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, gelu
@@ -32,7 +30,7 @@ class Occupancy(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        return cast(Tensor, self.layers(features.movedim(-1, 1))[:, 0])
+        return self.layers(features.movedim(-1, 1))[:, 0]
 
 
 class Support(nn.Module):
@@ -86,7 +84,7 @@ class Support(nn.Module):
         outputs = self.readout(
             hidden + self.whole(torch.cat([scene, kind, shapes.log()], -1))[:, None]
         )
-        return cast(Tensor, outputs + outputs.new_tensor([0, USUAL_LOG_SIDE, -2]))
+        return outputs + outputs.new_tensor([0, USUAL_LOG_SIDE, -2])
 
 
 class Room(nn.Module):
@@ -124,7 +122,7 @@ class Room(nn.Module):
         place = torch.stack([y, y * y, size, size * size, aspect_of(boxes).log(), across], dim=-1)
         hidden = self.local(torch.cat([*strips, left + right, (left - right).abs(), place], dim=-1))
         whole = self.whole(torch.cat([cells.mean(dim=(1, 2)), kind, shapes[:, :1].log()], dim=-1))
-        return cast(Tensor, self.readout(hidden + whole[:, None])[..., 0])
+        return self.readout(hidden + whole[:, None])[..., 0]
 
 
 def foot_strip(boxes: Tensor) -> Tensor:

@@ -106,10 +106,19 @@ def test_place_prints_a_line_for_each_background(carecom, tmp_path):
 
 
 def test_an_exact_composite_never_imports_torch(compose):
-    arguments = (
-        "compose --product product.png --background plate.png --box 5,5,50,50 --out out.png".split()
-    )
-    code = f"import sys, carecom_core.cli as c; assert c.main({arguments}) == 0; assert 'torch' not in sys.modules"
+    arguments = [
+        "compose",
+        "--product",
+        "product.png",
+        "--background",
+        "plate.png",
+        "--box",
+        "5,5,50,50",
+        "--out",
+        "out.png",
+    ]
+    code = f"import sys, carecom_core.cli as c; assert c.main({arguments}) == 0; "
+    code += "assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

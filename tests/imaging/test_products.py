@@ -4,6 +4,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from safetensors.numpy import load_file
 
 from carecom_core.api import Box, UserError, View, compose, read_product
+from carecom_core.imaging.masks import is_inverted
 from carecom_core.imaging.product_files import ViewFiles, read_view
 from carecom_core.imaging.reference import prepare_reference
 from support.inputs import RED, disc, flat_plate, noise_plate, product_of, save
@@ -121,3 +122,19 @@ def test_a_packshot_keeps_its_white_parts_and_loses_its_hole_and_shadow(
 def test_a_plain_picture_has_no_product():
     with pytest.raises(UserError, match="no product stands out"):
         View.of(flat_plate(200, 200).pixels)
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize(
+    "shape", ["small and off centre", "rounded and tight", "waisted and tight"]
+)
+def test_polarity_is_found_however_the_product_is_cropped(shape, flipped):
+    mask = Image.new("L", (100, 100))
+    draw = ImageDraw.Draw(mask)
+    if shape == "small and off centre":
+        draw.ellipse((5, 5, 25, 25), 255)
+    elif shape == "rounded and tight":
+        draw.rounded_rectangle((0, 0, 99, 99), 8, 255)
+    else:
+        draw.polygon([(0, 0), (99, 0), (90, 50), (99, 99), (0, 99), (9, 50)], 255)
+    assert is_inverted(np.abs(flipped - np.array(mask) / 255)) == flipped

@@ -19,8 +19,10 @@ FORMS = {
     "unicode text": "product\tbackground\tbox\tseed\r\nCrème 50%\tKüche.jpg\t1,2,30,40\t7\r\n".encode(
         "utf-16"
     ),
-    "semicolons": "sep=;\nProduct;Background;Box;Seed\nCrème 50%;Küche.jpg;1,2,30,40;7,0\n;;;\n".encode(),
-    "titled": "Spring,,\n\nSEED, notes , Background ,box,product,\n7,x, Küche.jpg ,1 2 30 40,Crème 50%,\n".encode(),
+    "semicolons": "sep=;\nProduct;Background;Box;Seed\n"
+    "Crème 50%;Küche.jpg;1,2,30,40;7,0\n;;;\n".encode(),
+    "titled": "Spring,,\n\nSEED, notes , Background ,box,product,\n"
+    "7,x, Küche.jpg ,1 2 30 40,Crème 50%,\n".encode(),
 }
 
 

@@ -1,0 +1,82 @@
+"""Making one picture of a job: the models' part, and then the part that any thread can do."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime, timezone
+from functools import partial
+
+from carecom_core.finishing.export import layer_files
+from carecom_core.finishing.layers import Layers
+from carecom_core.imaging.files import encode_picture
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import mix
+from carecom_core.imaging.product import Product
+from carecom_core.imaging.product_files import read_product
+from carecom_core.jobs.item import Item
+from carecom_core.jobs.job import Job
+from carecom_core.jobs.record import Record
+from carecom_core.jobs.store import Store
+from carecom_core.jobs.survey import Task, blank_record
+from ftopnet_core.support.files import write_atomically
+
+THUMBNAIL, REFERENCE = 320, 900
+
+
+class Maker:
+    def __init__(self, job: Job, store: Store) -> None:
+        self.job, self.tools, self.store = job, job.tools, store
+
+    def load_models(self, tasks: list[Task]) -> None:
+        """A model that cannot be loaded is the job's fault, not each item's."""
+        if any(task.item.box is None for task in tasks):
+            self.tools.placement()
+        if tasks:
+            self.tools.renderer(None)
+
+    def read_product(self, item: Item) -> Product:
+        """Also writes the view that the review sheet shows beside its pictures."""
+        product = read_product(item.product, item.view, hero_only=not self.tools.generative)
+        rgba = product.hero.cutout.thumbnail(REFERENCE)
+        reference = Picture(mix(0.8, rgba[..., :3], rgba[..., 3]), profile=product.hero.profile)
+        content = encode_picture(reference, "jpg")
+        with self.store.locked():
+            write_atomically(self.store.thumbnail_path(item.product_name), content)
+        return product
+
+    def begin(self, task: Task, product: Product, background: Picture) -> Callable[[], Record]:
+        """Do the models' part now, and return the rest."""
+        started, item = time.monotonic(), task.item
+        if (box := item.box) is None:
+            places = self.tools.placement().find(product, background, item.place, item.seed).places
+            place = places[(item.place - 1) % len(places)]
+            box = place.box
+        doubts = () if item.box else place.flags
+        render = partial(
+            self.tools.renderer(item.adapter).render, product, background, box, item.seed
+        )
+        drawn = render() if self.tools.generative else None
+        spent = time.monotonic() - started
+
+        def rest() -> Record:
+            as_if_started = time.monotonic() - spent
+            layers = (drawn or render()).flagged(*doubts)
+            return self._write(task, background, layers, as_if_started)
+
+        return rest
+
+    def _write(self, task: Task, background: Picture, layers: Layers, started: float) -> Record:
+        job, picture = self.job, layers.onto(background)
+        contents = [encode_picture(picture, job.format)]
+        contents += layer_files(layers, background, job.layers).values() if job.layers else ()
+        small = Picture(picture.thumbnail(THUMBNAIL), profile=picture.profile)
+        record = blank_record(job, task.item)
+        if task.item.remake and (old := self.store.record(record.output)) and old.request:
+            record.rejected = sorted({*old.rejected, old.request.key})
+        record.request, record.box = task.request, layers.box.corners
+        record.flags, record.notes = list(layers.flags), list(background.notes)
+        record.enlargement = round(layers.enlargement, 3)
+        record.seconds = round(time.monotonic() - started, 3)
+        record.finished = datetime.now(timezone.utc).isoformat(timespec="seconds")
+        files = dict(zip(job.files(task.item), contents, strict=True))
+        self.store.commit(record, files, encode_picture(small, "jpg"))
+        return record

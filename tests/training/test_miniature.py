@@ -1,0 +1,50 @@
+"""Quick, seeded forms of what benchmarks/miniature.py measures."""
+
+import numpy as np
+import pytest
+
+from carecom_core.miniature.showcase import Trial, draw_trials, features
+from carecom_core.model.pipeline import Pipeline
+from carecom_core.model.recipe import Recipe
+from carecom_core.model.tokens import Tokens
+from carecom_core.scoring.scores import DinoIdentity
+from carecom_core.scoring.trace import Trace
+
+
+@pytest.fixture(scope="module")
+def study(miniature):
+    pipeline = Pipeline(miniature)
+    trials = [Trial.of(f"quick/{n}", miniature.architecture) for n in range(12)]
+    return pipeline, trials, features(pipeline, [trial.views for trial in trials])
+
+
+def test_it_draws_the_object_that_it_is_shown(study):
+    (pipeline, trials, views), dino = study, DinoIdentity()
+
+    def scores(shown):
+        drawn = zip(
+            trials,
+            draw_trials(pipeline, trials, Tokens.of(shown), recipe=Recipe(steps=10)),
+            strict=True,
+        )
+        return np.array(
+            [
+                (dino.score(p, t.box, [t.truth]), np.abs(p - t.window)[t.box.slices].mean())
+                for t, p in drawn
+            ]
+        ).T
+
+    (identity, error), (other_identity, other_error) = scores(views), scores(views.roll(1, 0))
+    assert identity.mean() > other_identity.mean() + 3
+    assert error.mean() < 0.6 * other_error.mean()
+
+
+def test_calibrated_features_are_nearer_the_truth_and_get_nearer(study):
+    pipeline, trials, views = study
+    trace = Trace(Tokens.of(views), features(pipeline, [[trial.truth] for trial in trials])[:, 0])
+    draw_trials(
+        pipeline, trials, trace.tokens, on_step=lambda _, tokens: trace.record_tokens(tokens)
+    )
+    for original, by_step in trace.distances().values():
+        assert max(by_step) < original
+        assert min(by_step[1:]) < by_step[0]
