@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from skimage.metrics import structural_similarity
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 from torchvision.transforms.v2.functional import normalize as standardise
@@ -72,13 +73,10 @@ def product_crop(view: View) -> Array:
 
 def background_ssim(picture: Array, background: Array, box: Box) -> float:
     """SSIM with the box blacked out in both."""
-    from torchmetrics.functional.image import structural_similarity_index_measure as ssim
-
     if picture.shape != background.shape:
         raise UserError(
             f"the picture is {size_of(picture)} and its background {size_of(background)}"
         )
-    outside = 1 - to_batch([box.mask(size_of(picture))])
-    return float(
-        ssim(to_batch([picture]) * outside, to_batch([background]) * outside, data_range=1.0)
-    )
+    outside = 1 - box.mask(size_of(picture))[..., None]
+    pair = (to_float(each) * outside for each in (picture, background))
+    return float(structural_similarity(*pair, data_range=1, channel_axis=2, gaussian_weights=True))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import comfy.model_management as management
@@ -10,6 +11,7 @@ import comfy.sd
 import comfy.supported_models
 from comfy.cli_args import args as launch_flags
 from comfy.model_patcher import ModelPatcher
+from torch import nn
 
 from carecom_core.model.architecture import (
     INPUT_CHANNELS,
@@ -52,7 +54,7 @@ def load_model(
     model = config.get_model({}, device=management.unet_offload_device())
     tensors = checkpoint.read(UNET, dtype)
     with about(checkpoint.path):
-        require_shapes(shapes_of(model.diffusion_model.state_dict()), shapes_of(tensors))
+        require_shapes(_expected_shapes(model.diffusion_model), shapes_of(tensors))
     model.load_model_weights(tensors, assign=True)
     if device.type == "cpu":
         model.diffusion_model.to(memory_format=fast_layout(dtype))
@@ -90,6 +92,17 @@ def load_vae(checkpoint: Checkpoint, precision: str) -> comfy.sd.VAE:
         vae.first_stage_model.to(memory_format=fast_layout(vae.vae_dtype))
     vae.downscale_ratio = vae.upscale_ratio = architecture.downscale
     return vae
+
+
+def _expected_shapes(module: nn.Module) -> dict[str, Sequence[int]]:
+    """With dynamic VRAM, the host's linear layers have no parameters until they are loaded."""
+    shapes = shapes_of(module.state_dict())
+    for name, layer in module.named_modules():
+        if isinstance(layer, nn.Linear):
+            shapes[f"{name}.weight"] = layer.out_features, layer.in_features
+            if getattr(layer, "comfy_need_lazy_init_bias", False):
+                shapes[f"{name}.bias"] = (layer.out_features,)
+    return shapes
 
 
 def _unet_config(architecture: Architecture) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from unittest.mock import patch
 
 import torch
 from in_host import load_pack, start_host
@@ -57,7 +58,8 @@ def main():
         read_product(ROOT / "examples/miniature/object"),
         read_picture(ROOT / "examples/miniature/table.png"),
     )
-    model, vae, encoder = pack("host.loading").load_all(base, "fp32")
+    with patch("comfy.memory_management.aimdo_enabled", True):  # Layers are built lazily, as on a GPU.
+        model, vae, encoder = pack("host.loading").load_all(base, "fp32")
     model = pack("host.binding").with_adapter(model, adapter)
     renderer = (
         pack("host.sampling")
