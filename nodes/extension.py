@@ -2,7 +2,18 @@
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import ablation, catalogue, compose, files, finishing, model, placement, steps, training
+from . import (
+    ablation,
+    catalogue,
+    compose,
+    files,
+    finishing,
+    lists,
+    model,
+    placement,
+    steps,
+    training,
+)
 from .host import folders
 
 
@@ -30,8 +41,8 @@ class CareComExtension(ComfyExtension):
             finishing.SplitLayers,
             files.LoadPictures,
             files.LoadProducts,
-            files.AddViews,
-            files.Pair,
+            lists.AddViews,
+            lists.Pair,
             files.SavePicture,
             ablation.Score,
             ablation.TraceCalibration,

@@ -1,4 +1,4 @@
-"""Loading and saving that keep profiles and depth, and lists of products and backgrounds."""
+"""Loading and saving that keep profiles and depth."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ from carecom_core.finishing.layers import Layers
 from carecom_core.imaging.files import list_pictures, read_picture, write_picture
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import to_float
-from carecom_core.imaging.product import Product
 from carecom_core.imaging.product_files import product_name, read_product
 from carecom_core.jobs.plan import find_products
 from ftopnet_core.support.errors import UserError
@@ -108,72 +107,6 @@ class LoadProducts(_Loader):
         paths = _some(find_products(given), given) if many else [given]
         products = [read_product(folders.readable_product(each), view or None) for each in paths]
         return io.NodeOutput(products, [product_name(each) for each in paths])
-
-
-class AddViews(RowNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return list_schema(
-            "AddViews",
-            "Add Product Views",
-            "Makes a product from IMAGEs, or adds views to one. Chain it for views of mixed sizes.",
-            inputs=sockets.product_inputs(),
-            outputs=[sockets.PRODUCT.Output("product")],
-        )
-
-    @classmethod
-    def each(cls, product: Product) -> tuple[Any, ...]:
-        return (product,)
-
-
-class Pair(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return list_schema(
-            "Pair",
-            "Pair Products and Backgrounds",
-            "Makes every combination, as lists of equal length.",
-            inputs=[
-                sockets.PRODUCT.Input("product"),
-                io.Image.Input("background"),
-                io.String.Input("product_name", optional=True, force_input=True),
-                io.String.Input("background_name", optional=True, force_input=True),
-                sockets.COLOUR.Input("colour", optional=True),
-            ],
-            outputs=[
-                sockets.PRODUCT.Output("product"),
-                io.Image.Output("background"),
-                sockets.COLOUR.Output("colour"),
-                io.String.Output("name", tooltip="product/background, for Save Picture."),
-            ],
-        )
-
-    @classmethod
-    def execute(
-        cls, product: list[Product], background: list[Any], **given: list[Any]
-    ) -> io.NodeOutput:
-        frames = [frame for batch in background for frame in batch.split(1)]
-
-        def column(name: str, count: int, default: list[Any]) -> list[Any]:
-            if len(values := given.get(name, default)) != count:
-                raise UserError(
-                    f"{name} has {len(values)} entries, for {count} pictures or products"
-                )
-            return values
-
-        rows = column(
-            "product_name", len(product), [f"product{n + 1}" for n in range(len(product))]
-        )
-        names = column(
-            "background_name", len(frames), [f"background{n + 1}" for n in range(len(frames))]
-        )
-        colours = column("colour", len(frames), [Colour()] * len(frames))
-        pairs = [
-            (each, frame, colour, f"{row}/{name}")
-            for each, row in zip(product, rows, strict=True)
-            for frame, colour, name in zip(frames, colours, names, strict=True)
-        ]
-        return io.NodeOutput(*map(list, zip(*pairs, strict=True)))
 
 
 class SavePicture(RowNode):

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from carecom_core.finishing.palette import opaque_colours
 from carecom_core.imaging.box import Box
+from carecom_core.imaging.masks import border_of
 from carecom_core.imaging.pixels import (
     Array,
     blur,
@@ -44,6 +45,8 @@ def separate(drawn: Array, original: Array, box: Box, product: Product) -> Separ
     allowed = inner.grown(max(2, max(inner.size) // 25), small).mask(small) > 0
 
     change = _unexplained(new, old, inner)
+    if (tint := _repaint_tint(new, old, inner)) is not None:
+        change = np.minimum(change, _unexplained(new, old * tint, inner))
     noise = max(
         0.012, float(np.percentile(change[inner.mask(small) == 0], 90)) if (~allowed).any() else 0
     )
@@ -86,6 +89,21 @@ def _unexplained(new: Array, old: Array, box: Box) -> Array:
         rest = new - shade[..., None] * near
         best = np.minimum(best, np.sqrt(_dot(rest, rest)) + 0.05 * np.abs(1 - shade))
     return best
+
+
+def _repaint_tint(new: Array, old: Array, box: Box) -> Array | None:
+    """The gain that a model gave the whole box, if its rim shows one that its centre does not."""
+    gains = (new[box.slices] + 0.02) / (old[box.slices] + 0.02)
+    rim = border_of(gains, 2)
+    mild = rim[np.abs(rim - 1).max(axis=1) < 0.25]
+    if len(mild) < 0.4 * len(rim):
+        return None
+    tint = np.median(mild, axis=0)
+    centre = gains[
+        box.height // 4 : 1 + 3 * box.height // 4, box.width // 4 : 1 + 3 * box.width // 4
+    ]
+    on_rim, in_centre = ((np.abs(g - tint).max(axis=-1) < 0.05).mean() for g in (rim, centre))
+    return tint if on_rim > 0.4 and in_centre < 0.2 else None
 
 
 def _dot(first: Array, second: Array) -> Array:

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from carecom_core.imaging.box import Box, Size
 from carecom_core.imaging.pixels import (
-    LANCZOS,
+    BICUBIC,
     Array,
     blur,
     limited,
@@ -54,10 +54,10 @@ class Cutout:
     def resized(self, size: Size) -> tuple[Array, Array]:
         """Linear colour times alpha, (3, H, W), and alpha."""
         planes = np.stack(
-            [np.asarray(p.resize(size, LANCZOS, reducing_gap=3)) for p in self.planes]
+            [np.asarray(p.resize(size, BICUBIC, reducing_gap=3)) for p in self.planes]
         )
         alpha = np.clip(planes[3], 0, 1)
-        # Lanczos overshoots colour and alpha alike; clipping one alone would leave a bright rim.
+        # The filter overshoots colour and alpha alike; clipping one alone would leave a bright rim.
         planes[:3] *= alpha / np.maximum(planes[3], 1e-6)
         return np.clip(planes[:3], 0, alpha), alpha
 

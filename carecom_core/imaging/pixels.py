@@ -12,7 +12,9 @@ from carecom_core.imaging.box import Size
 Array = NDArray[Any]
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
-LANCZOS, BILINEAR = Image.Resampling.LANCZOS, Image.Resampling.BILINEAR
+LANCZOS = Image.Resampling.LANCZOS
+BICUBIC = Image.Resampling.BICUBIC
+BILINEAR = Image.Resampling.BILINEAR
 EMPTY_LEVEL = 2.5 / 255
 """Mask levels up to 2/255 are left by lossy tools and count as empty."""
 

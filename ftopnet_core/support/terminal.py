@@ -3,7 +3,8 @@
 import argparse
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakSet
 
 from ftopnet_core.support.errors import UserError
 
@@ -15,25 +16,33 @@ class Bar:
     """Progress with the time left, on standard error. It starts afresh after each last step."""
 
     def __init__(self, title: str) -> None:
-        from tqdm import tqdm
-
-        self._start = lambda done, total: tqdm(desc=title, initial=done, total=total, mininterval=1)
-        self._bar: tqdm | None = None
+        self._title = title
+        self._bar: Any = None
+        _BARS.add(self)
 
     def __call__(self, done: int, total: int, figures: Mapping[str, float] | None = None) -> None:
+        from tqdm import tqdm
+
         if self._bar is None:
-            self._bar = self._start(done, total)
+            self._bar = tqdm(desc=self._title, initial=done, total=total, mininterval=1)
         if figures:
             self._bar.set_postfix(figures, refresh=False)
         self._bar.update(done - self._bar.n)
         if done == total:
+            self.close()
+
+    def close(self) -> None:
+        if self._bar is not None:
             self._bar.close()
             self._bar = None
 
     def time_left(self) -> str | None:
         if self._bar is None or not (rate := self._bar.format_dict["rate"]):
             return None
-        return str(self._bar.format_interval((self._bar.total - self._bar.n) / rate))
+        return self._bar.format_interval((self._bar.total - self._bar.n) / rate)
+
+
+_BARS = WeakSet[Bar]()
 
 
 def whole_number(low: int, high: int = 10**9) -> Callable[[str], int]:
@@ -59,11 +68,12 @@ def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> 
     try:
         return int(arguments.run(arguments) or 0)
     except UserError as error:
-        print(f"{parser.prog}: {error}", file=sys.stderr)
-        return 1
+        message, status = str(error), 1
     except ModuleNotFoundError as error:
-        print(f"{parser.prog}: {error}; this needs the extras: {EXTRAS}", file=sys.stderr)
-        return 1
+        message, status = f"{error}; this needs the extras: {EXTRAS}", 1
     except KeyboardInterrupt:
-        print(f"{parser.prog}: stopped", file=sys.stderr)
-        return 130
+        message, status = "stopped", 130
+    for bar in list(_BARS):  # Or the message would share a line with one.
+        bar.close()
+    print(f"{parser.prog}: {message}", file=sys.stderr)
+    return status

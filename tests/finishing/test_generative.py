@@ -131,7 +131,7 @@ def test_the_colour_lock(strength, locked):
         BOX,
         renderer(pasting(labelled_box(), cast=(1, 0.9, 0.75)), look),
     )
-    colours = to_linear(made.picture.pixels[[450, 400], [300, 215]] / 255)
+    colours = to_linear(made.picture.pixels[[450, 272], [300, 300]] / 255)
     differences = colour_difference(
         colours, to_linear(np.array([[20, 90, 160], [240, 235, 220]]) / 255)
     )

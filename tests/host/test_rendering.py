@@ -228,7 +228,7 @@ def test_finishing_nodes_repair_a_picture_from_any_model(host):
     truth = Image.fromarray(truth // 4 + 150).resize((500, 500), Image.Resampling.BICUBIC)
     plate, label = truth.copy(), labelled_box()
     truth.paste(label, (110, 50), label)
-    drawn = np.array(truth.filter(ImageFilter.GaussianBlur(2.5))) * [1.0, 0.92, 0.85]
+    drawn = np.array(truth.filter(ImageFilter.GaussianBlur(2.5))) * [1.05, 1.0, 0.85]
     drawn = np.where(Box(120, 60, 380, 440).mask((500, 500))[..., None] > 0, drawn, plate).astype(
         np.uint8
     )

@@ -58,7 +58,9 @@ def main():
         read_product(ROOT / "examples/miniature/object"),
         read_picture(ROOT / "examples/miniature/table.png"),
     )
-    with patch("comfy.memory_management.aimdo_enabled", True):  # Layers are built lazily, as on a GPU.
+    with patch(
+        "comfy.memory_management.aimdo_enabled", True
+    ):  # Layers are built lazily, as on a GPU.
         model, vae, encoder = pack("host.loading").load_all(base, "fp32")
     model = pack("host.binding").with_adapter(model, adapter)
     renderer = (
