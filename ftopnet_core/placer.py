@@ -17,7 +17,7 @@ from ftopnet_core.scorer.hiding import GRID
 from ftopnet_core.scorer.model import PRODUCT_SIZE, Reading, prior_terms, total
 from ftopnet_core.storage import SHIPPED, load_ftopnet, load_scorer
 from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.hardware import best_device, compute_dtype
+from ftopnet_core.support.hardware import best_device, compute_dtype, one_thread
 
 DRAWS = 64
 HEAT_CELLS = 64
@@ -67,6 +67,7 @@ class Placer(nn.Module):
     def fastest(self) -> Placer:
         return self.reduce_precision(best_device()).to(best_device())
 
+    @one_thread()
     @torch.no_grad()
     def see_product(self, cutout: Tensor, shape: float | None = None) -> SeenProduct:
         """`cutout` is RGBA (4, H, W), cropped to the product. Give `shape` if it is a thumbnail."""
@@ -102,6 +103,7 @@ class Placer(nn.Module):
         placements = (placements * 256).round().clamp(min=1) / 256  # The same on any thread count.
         return to_boxes(placements, torch.tensor(product.shape / background.shape))
 
+    @one_thread()
     @torch.no_grad()
     def place(
         self,

@@ -45,7 +45,7 @@ class Runner:
         self.job, self.progress, self.survey = job, progress, Survey(job, train=True)
         self.store, self.report = self.survey.store, self.survey.report
         self.maker = Maker(job, self.store)
-        self.workers = min(8, os.cpu_count() or 1)
+        self.workers = min(8, os.cpu_count() or 1) + 1  # One is usually waiting for the disk.
         self.pending: deque[tuple[Item, Future[Record]]] = deque()
         self.done = self.total = 0
 

@@ -1,8 +1,11 @@
 """Attention for both UNets, by whichever way is fastest on the hardware."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
 
 SCORES_AT_ONCE = 2**21
 """Few enough to stay in the CPU's cache."""
@@ -24,12 +27,13 @@ def _fused_is_slow(query: Tensor) -> bool:
 
 
 def _in_blocks(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    rows, scaled = max(1, SCORES_AT_ONCE // keys.shape[2]), query * query.shape[-1] ** -0.5
-    blocks = [
-        (block @ head_keys.T).softmax(dim=-1) @ head_values
-        for head, head_keys, head_values in zip(
-            *(t.flatten(0, 1).contiguous() for t in (scaled, keys, values)), strict=True
-        )
-        for block in head.split(rows)
-    ]
-    return torch.cat(blocks).view(query.shape)
+    # Training computes the scores again for the backward pass: kept, they would take gigabytes.
+    one = partial(checkpoint, _head, use_reentrant=False) if torch.is_grad_enabled() else _head
+    scaled = query * query.shape[-1] ** -0.5
+    heads = zip(*(t.flatten(0, 1).contiguous() for t in (scaled, keys, values)), strict=True)
+    return torch.stack([one(*head) for head in heads]).view(query.shape)
+
+
+def _head(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    blocks = query.split(max(1, SCORES_AT_ONCE // len(keys)))
+    return torch.cat([(block @ keys.T).softmax(dim=-1) @ values for block in blocks])

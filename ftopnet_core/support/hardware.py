@@ -1,5 +1,8 @@
 """Which device and number format to compute in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -44,3 +47,14 @@ def autocast(device: torch.device, dtype: torch.dtype | None = None) -> torch.au
 def fast_layout(dtype: torch.dtype) -> torch.memory_format:
     """Channels-last is faster, but its group norm on a CPU errs by 1e-3, which fp32 would show."""
     return torch.contiguous_format if dtype == torch.float32 else torch.channels_last
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many tiny operations. torch's threads would spin between them, and starve other work."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

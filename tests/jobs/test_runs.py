@@ -249,7 +249,7 @@ def test_cancelling_at_37_of_100_keeps_them_in_flat_memory(tmp_path, monkeypatch
     saved = len(pictures_under(tmp_path / "out"))
     read.clear()
     report = runner.run(job, watch)
-    assert 37 <= saved <= 46  # Those in flight are finished, not thrown away.
+    assert 37 <= saved <= 48  # Those in flight are finished, not thrown away.
     assert (report.made, len(report.flagged), report.done_before) == (
         100 - saved,
         100 - saved,

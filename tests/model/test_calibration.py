@@ -4,6 +4,7 @@ import sys
 import pytest
 import torch
 
+from carecom_core.model import kernel
 from carecom_core.model.calibration import TABLE_3, Calibration, Calibrator, Calibrators, Switches
 from carecom_core.model.denoiser import load_unet
 from carecom_core.model.pipeline import Pipeline
@@ -122,3 +123,14 @@ def test_n_steps_are_n_steps(pipeline, case, solver, steps):
     )
     assert done == list(range(1, steps + 1))
     assert latent.isfinite().all()
+
+
+def test_attention_in_blocks_equals_the_fused_kernel_with_its_gradients(monkeypatch):
+    tensors = [torch.randn(2, length, 16, requires_grad=True) for length in (3000, 900, 900)]
+
+    def attended(in_blocks):
+        monkeypatch.setattr(kernel, "_fused_is_slow", lambda _: in_blocks)
+        result = kernel.attend(*tensors, heads=2)
+        return result.detach(), *torch.autograd.grad(result.square().sum(), tensors)
+
+    assert max(map(error, attended(True), attended(False))) < 1e-5
