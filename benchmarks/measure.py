@@ -12,7 +12,7 @@ from carecom_core.api import Picture, read_picture, write_picture
 from carecom_core.imaging.pixels import LANCZOS, resize, to_depth
 
 ROOT = Path(__file__).resolve().parents[1]
-BOTTLE, TABLE = ROOT / "examples/products/bottle", ROOT / "examples/backgrounds/table.jpg"
+BOTTLE, TABLE = ROOT / "samples/products/bottle", ROOT / "samples/backgrounds/table.jpg"
 sys.path.append(str(ROOT / "tests"))  # For support.host, which starts a real ComfyUI.
 
 

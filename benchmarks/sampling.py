@@ -87,12 +87,12 @@ def as_nodes(checkpoint, adapter, folder):
         (folder / "models/checkpoints" / checkpoint.name).symlink_to(checkpoint.resolve())
         graph = host.graph()
         model = graph.CareComLoadModel(checkpoint=checkpoint.name)
-        product = graph.CareComLoadProducts(path="@examples/products/bottle")
+        product = graph.CareComLoadProducts(path="@samples/products/bottle")
         drawn = graph.CareComSampler(
             model=graph.CareComCalibrate(model=model, adapter="on.safetensors"),
             vae=model.out(1),
             references=graph.CareComEncodeReferences(encoder=model.out(2), product=product),
-            background=graph.CareComLoadPictures(path="@examples/backgrounds/table.jpg"),
+            background=graph.CareComLoadPictures(path="@samples/backgrounds/table.jpg"),
             box=graph.box(*BOX.corners),
         )
         graph.CareComSavePicture(image=drawn)

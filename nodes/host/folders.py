@@ -13,7 +13,8 @@ from ftopnet_core.support.errors import UserError
 
 EXTRA = "carecom"
 """The key in extra_model_paths.yaml under which the owner may add folders."""
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+SAMPLES = Path(__file__).resolve().parents[2] / "samples"
+"""Not "examples": the host would serve a folder of that name in place of the workflows."""
 ADAPTERS = "carecom_adapters"
 MINIATURE = "miniature (teaching model)"
 
@@ -56,10 +57,10 @@ def model_file(kind: str, name: str) -> Path:
 
 
 def readable(name: str | Path) -> Path:
-    """A relative name is in the input folder; one under `@examples` is in the pack's own."""
+    """A relative name is in the input folder; one under `@samples` is in the pack's own."""
     first, *rest = Path(name).parts or [""]
-    roots = [folder_paths.get_input_directory(), folder_paths.get_output_directory(), str(EXAMPLES)]
-    return _inside(EXAMPLES.joinpath(*rest) if first == "@examples" else name, roots)
+    roots = [folder_paths.get_input_directory(), folder_paths.get_output_directory(), str(SAMPLES)]
+    return _inside(SAMPLES.joinpath(*rest) if first == "@samples" else name, roots)
 
 
 def readable_product(path: Path) -> Path:

@@ -60,7 +60,7 @@ def test_a_workflow_opens_and_runs(host, page, path):
 
     made, table = (
         list(map(pixels, set(host.output.rglob("*.png")) - before)),
-        pixels(ROOT / "examples/backgrounds/table.jpg"),
+        pixels(ROOT / "samples/backgrounds/table.jpg"),
     )
     if "miniature" in path.stem:
         assert len(made) == 3
@@ -77,7 +77,8 @@ def test_the_template_browser_lists_them_with_thumbnails(host):
     ]
     assert len(WORKFLOWS) >= 7
     for path in WORKFLOWS:
-        assert host.get(f"/api/workflow_templates/ComfyUI-CareCom/{path.stem}.jpg").ok
+        for suffix in ("json", "jpg"):
+            assert host.get(f"/api/workflow_templates/ComfyUI-CareCom/{path.stem}.{suffix}").ok
 
 
 def test_every_node_has_a_help_page_that_names_its_inputs(host):

@@ -55,8 +55,8 @@ def main():
         base.calibrators(), {layer: (torch.randn(2, columns) / 9, torch.randn(rows, 2) / 9)}, {}
     )
     product, plate = (
-        read_product(ROOT / "examples/miniature/object"),
-        read_picture(ROOT / "examples/miniature/table.png"),
+        read_product(ROOT / "samples/miniature/object"),
+        read_picture(ROOT / "samples/miniature/table.png"),
     )
     with patch(
         "comfy.memory_management.aimdo_enabled", True
