@@ -124,11 +124,11 @@ class TraceCalibration(RowNode):
         renderer.render(
             references.product, background, to_box(box, box_mask, background.size), seed
         )
-        figures = {"distances": trace.distances(), "attention": trace.shares()}
+        distances, shares = trace.distances(), trace.shares()
         return (
-            to_tensor(distance_plot(trace.distances())),
-            to_tensor(shares_plot(trace.shares())),
-            json.dumps(figures),
+            to_tensor(distance_plot(distances)),
+            to_tensor(shares_plot(shares)),
+            json.dumps({"distances": distances, "attention": shares}),
         )
 
 

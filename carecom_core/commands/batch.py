@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
+from carecom_core.training.settings import Settings
 from ftopnet_core.support.terminal import Bar, whole_number
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--finetune",
         type=whole_number(1),
         nargs="?",
-        const=400,
+        const=Settings.steps,
         metavar="STEPS",
         help="train an adapter for each product that lacks one",
     )
@@ -88,7 +89,6 @@ def _with_model(tools: Tools, args: argparse.Namespace) -> Tools:
     from carecom_core.jobs.record import digest_of
     from carecom_core.model.adapter import Adapter
     from carecom_core.model.painter import Painter
-    from carecom_core.training.settings import Settings
     from ftopnet_core.support.hardware import best_device
     from ftopnet_core.support.loop import Run
     from ftopnet_core.support.team import Team

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from carecom_core.commands import options
+from carecom_core.training.settings import Settings
 from ftopnet_core.support.terminal import Bar, whole_number
 
 
@@ -15,7 +16,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add(
         "--finetune-steps",
         type=whole_number(0),
-        default=400,
+        default=Settings.steps,
         help="on each object first, as in the paper; 0 for none",
     )
     add("--clip", nargs="?", const="openai", metavar="WEIGHTS", help="add CLIP identity")
@@ -37,7 +38,6 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core.model.painter import Painter
     from carecom_core.scoring.protocol import Protocol
     from carecom_core.scoring.scores import ClipIdentity, DinoIdentity, Identity
-    from carecom_core.training.settings import Settings
 
     identities: dict[str, Identity] = {"DINO_fg": DinoIdentity(args.dinov2)}
     if args.clip:

@@ -43,11 +43,6 @@ class Window:
     def inner_box(self) -> Box:
         return self.box.within(self.region, self.size)
 
-    @property
-    def enlargement(self) -> float:
-        """How far the model's pixels are enlarged on their way back."""
-        return max(self.region.size) / self.resolution
-
     def cut(self, background: Picture) -> Array:
         return np.clip(resize(background.crop(self.region), self.size, LANCZOS), 0, 1)
 
