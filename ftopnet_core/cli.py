@@ -39,7 +39,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("--images", type=Path, metavar="DIR", help="default: images/ beside each JSON file")
     add("--out", type=Path, required=True, metavar="DIR", help="run again to resume")
     add("--steps", type=whole_number(1), help=f"FTOPNet's; {PAPER_STEPS} on OPA, else 2000")
-    add("--scorer-steps", type=whole_number(1), default=1600)
+    add("--scorer-steps", type=whole_number(0), default=1600, help="0 keeps the shipped scorer")
     add("--batch-size", type=whole_number(2), default=16)
     add("--learning-rate", type=float, help="1e-4 on OPA, else 4e-4")
     add("--size", type=int, choices=(32, 64, 128, 256), help="in pixels; 256 on OPA, else 128")
@@ -58,8 +58,9 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
 def _train(args: argparse.Namespace) -> None:
     from ftopnet_core.data.coco import read_coco
     from ftopnet_core.data.opa import read_opa
-    from ftopnet_core.ftopnet.training import PairSource, Schedule
-    from ftopnet_core.retrain import fit_ftopnet, fit_scorer
+    from ftopnet_core.data.pairs import PairSource
+    from ftopnet_core.ftopnet.training import Schedule
+    from ftopnet_core.retrain import fit_ftopnet, fit_teacher
     from ftopnet_core.storage import FTOPNET_FILE
     from ftopnet_core.support.files import require_writable
     from ftopnet_core.support.loop import Run
@@ -78,7 +79,7 @@ def _train(args: argparse.Namespace) -> None:
         size, schedule = 256, Schedule(PAPER_STEPS)
     else:
         scenes = [scene for path in args.coco for scene in read_coco(path, args.images)]
-        source = fit_scorer(scenes, args.out, args.scorer_steps, args.seed, args.dinov2, run)
+        source = fit_teacher(scenes, args.out, args.scorer_steps, args.seed, args.dinov2, run)
         size, schedule = 128, Schedule(2000, learning_rate=4e-4, freeze_resnet=True)
         losses = replace(losses, matching=5)
     schedule = replace(

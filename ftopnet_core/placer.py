@@ -12,9 +12,8 @@ from ftopnet_core.candidates import Constraints, choose
 from ftopnet_core.ftopnet.model import Encoded
 from ftopnet_core.geometry import coverage, letterbox, squash, to_boxes
 from ftopnet_core.methods import DEFAULT_METHOD, Method
-from ftopnet_core.scorer.backbone import PATCH, Backbone
-from ftopnet_core.scorer.hiding import GRID
-from ftopnet_core.scorer.model import PRODUCT_SIZE, Reading, prior_terms, total
+from ftopnet_core.scorer.backbone import Backbone
+from ftopnet_core.scorer.model import BACKGROUND_SIZE, PRODUCT_SIZE, Reading, prior_terms, total
 from ftopnet_core.storage import SHIPPED, load_ftopnet, load_scorer
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.hardware import best_device, compute_dtype, one_thread
@@ -76,7 +75,7 @@ class Placer(nn.Module):
             encoded = self.ftopnet.foreground(letterbox(cutout, self.ftopnet.config.size)[None])
         if self.scorer and self.backbone:
             token = self.backbone(letterbox(cutout, PRODUCT_SIZE)[None])[0]
-            kind = self.scorer.classify(token).softmax(dim=-1)
+            kind = self.scorer.kind(token)
         return SeenProduct(shape or cutout.shape[2] / cutout.shape[1], encoded, kind)
 
     @torch.no_grad()
@@ -85,8 +84,8 @@ class Placer(nn.Module):
         if self.ftopnet:
             encoded = self.ftopnet.background(squash(picture, self.ftopnet.config.size)[None])
         if self.scorer and self.backbone:
-            tokens = self.backbone(squash(picture, GRID * PATCH)[None])[1]
-            reading = self.scorer.read(self.scorer.reduce(tokens))
+            tokens = self.backbone(squash(picture, BACKGROUND_SIZE)[None])[1]
+            reading = self.scorer.read(tokens)
         return SeenBackground(shape or picture.shape[2] / picture.shape[1], encoded, reading)
 
     @torch.no_grad()
@@ -127,12 +126,13 @@ class Placer(nn.Module):
         reading = background.reading
         if self.scorer and reading and product.kind is not None:
             shapes = product.kind.new_tensor([[background.shape, product.shape]])
-            logits = total(self.scorer.terms(reading, product.kind, shapes, boxes.to(shapes))).cpu()
+            terms = self.scorer.terms(reading, product.kind, shapes, boxes[None].to(shapes))
+            logits = total(terms)[0].cpu()
         else:
             logits = torch.zeros(len(boxes)) if self.ftopnet else total(prior_terms(boxes))
         belief = logits.softmax(dim=0)
         best, scores = choose(boxes, belief, count)
-        crowding = reading.crowding(best.to(reading.occupied)).cpu() if reading else 0 * scores
+        crowding = reading.crowding(best[None].to(reading.occupied))[0] if reading else 0 * scores
         rows, columns = coverage(boxes, HEAT_CELLS)
         heat = (rows * belief[:, None]).T @ columns
-        return Places(best, scores, crowding, heat / heat.max())
+        return Places(best, scores, crowding.cpu(), heat / heat.max())

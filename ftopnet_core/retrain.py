@@ -7,15 +7,17 @@ from pathlib import Path
 
 import torch
 
+from ftopnet_core.data.pairs import PairSource
 from ftopnet_core.data.scene import Scene
 from ftopnet_core.data.taught import TaughtPairs
 from ftopnet_core.ftopnet.config import Config, Losses
 from ftopnet_core.ftopnet.model import FTOPNet
-from ftopnet_core.ftopnet.training import PairSource, Schedule, train_ftopnet
+from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
 from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.scorer.features import Features, categories_of, extract
+from ftopnet_core.scorer.model import Scorer
 from ftopnet_core.scorer.training import train_scorer
-from ftopnet_core.storage import save_ftopnet, save_scorer
+from ftopnet_core.storage import SHIPPED, load_scorer, save_ftopnet, save_scorer
 from ftopnet_core.support.hardware import wide_range_dtype
 from ftopnet_core.support.loop import Run
 from ftopnet_core.support.weights import WeightsFormat
@@ -30,28 +32,31 @@ def features_file(out: Path, scenes: Sequence[Scene]) -> Path:
 
 
 def fit_scorer(
-    scenes: Sequence[Scene], out: Path, steps: int, seed: int, dinov2: Path | None, run: Run
-) -> TaughtPairs:
-    """Train and save the scorer, and return it as a teacher for FTOPNet."""
-    cache, device = features_file(out, scenes), run.team.device
+    scenes: Sequence[Scene], backbone: Backbone, out: Path, steps: int, seed: int, run: Run
+) -> Scorer:
+    cache = features_file(out, scenes)
     if cache.exists():
         data = Features(**FEATURES.load(cache)[0])
     else:
-        backbone = Backbone(dinov2).to(device, wide_range_dtype(device))
         data = extract(scenes, backbone, run.progress if run.team.leads else None)
         if run.team.leads:
             FEATURES.save(cache, vars(data), {})
-    scorer = train_scorer(
-        scenes, data, steps, seed, replace(run, state_file=cache.with_name("scorer.state"))
-    )
+    run = replace(run, state_file=cache.with_name("scorer.state"))
+    scorer = train_scorer(scenes, data, steps, seed, run)
     if run.team.leads:
-        save_scorer(
-            out,
-            scorer,
-            categories_of(scenes),
-            {"steps": steps, "seed": seed, "scenes": len(scenes)},
-        )
-    return TaughtPairs(scenes, data, scorer)
+        training = {"steps": steps, "seed": seed, "scenes": len(scenes)}
+        save_scorer(out, scorer, categories_of(scenes), training)
+    return scorer
+
+
+def fit_teacher(
+    scenes: Sequence[Scene], out: Path, steps: int, seed: int, dinov2: Path | None, run: Run
+) -> TaughtPairs:
+    """A scorer that is trained and saved or, with no steps, the shipped one."""
+    device = run.team.device
+    backbone = Backbone(dinov2).to(device, wide_range_dtype(device))
+    scorer = fit_scorer(scenes, backbone, out, steps, seed, run) if steps else load_scorer(SHIPPED)
+    return TaughtPairs(scenes, backbone, scorer.to(device))
 
 
 def fit_ftopnet(

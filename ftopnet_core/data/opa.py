@@ -2,18 +2,18 @@
 
 import csv
 import json
-import random
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from ftopnet_core.data.pairs import Pairs
 from ftopnet_core.data.scene import read_pixels
-from ftopnet_core.ftopnet.training import Pair
 from ftopnet_core.geometry import letterbox, squash
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.files import require_file
+from ftopnet_core.support.loop import Step
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,15 @@ class Opa:
     left_out: int
     """Rows whose pictures are not in the folder."""
 
-    def __call__(self, rng: random.Random, size: int) -> Pair:
-        row = rng.choice(self.rows)
-        cutout, background, box = row.read()
-        return Pair(letterbox(cutout, size), squash(background, size), box, row.reasonable)
+    def __call__(self, step: Step, size: int, count: int) -> Pairs:
+        rows = step.rng.choices(self.rows, k=count)
+        cutouts, backgrounds, boxes = zip(*(row.read() for row in rows), strict=True)
+        return Pairs(
+            torch.stack([letterbox(cutout, size) for cutout in cutouts]),
+            torch.stack([squash(background, size) for background in backgrounds]),
+            torch.stack(boxes)[:, None],
+            torch.tensor([row.reasonable for row in rows]),
+        )
 
 
 def read_opa(folder: Path, split: str) -> Opa:

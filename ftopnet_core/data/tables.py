@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ftopnet_core.ftopnet.training import Pair
+from ftopnet_core.data.pairs import Pairs
 from ftopnet_core.geometry import aspect_of, letterbox, rasterise, side
+from ftopnet_core.support.loop import Step
 
 TABLE_WIDTH, TABLE_DEPTH = 0.5, 0.2
 
@@ -62,9 +63,14 @@ class TableScene:
                 return box
 
 
-def table_pair(rng: random.Random, size: int) -> Pair:
-    scene = TableScene.invent(rng)
-    return Pair(scene.foreground(size), scene.background(size), scene.a_right_place(rng))
+def table_pairs(step: Step, size: int, count: int) -> Pairs:
+    scenes = [TableScene.invent(step.rng) for _ in range(count)]
+    return Pairs(
+        torch.stack([scene.foreground(size) for scene in scenes]),
+        torch.stack([scene.background(size) for scene in scenes]),
+        torch.stack([scene.a_right_place(step.rng) for scene in scenes])[:, None],
+        torch.ones(count, dtype=torch.bool),
+    )
 
 
 def _height_at(foot: Tensor) -> Tensor:

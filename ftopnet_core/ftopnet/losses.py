@@ -51,6 +51,6 @@ def diversity_loss(z: Tensor, placements: Placements) -> Tensor:
 
 
 def matching_loss(generated: Tensor, labelled: Tensor, reasonable: Tensor) -> Tensor:
-    """The distance from each reasonable placement (B, 1, 3) to the nearest one generated."""
-    nearest = (generated - labelled).abs().sum(dim=-1).amin(dim=1)
+    """The distance from each reasonable placement (B, K, 3) to the nearest one generated."""
+    nearest = (generated[:, :, None] - labelled[:, None]).abs().sum(dim=-1).amin(dim=1).mean(dim=1)
     return (nearest * reasonable).sum() / reasonable.sum().clamp(min=1)

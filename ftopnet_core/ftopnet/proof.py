@@ -4,7 +4,7 @@ import random
 
 import torch
 
-from ftopnet_core.data.tables import TableScene, table_pair
+from ftopnet_core.data.tables import TableScene, table_pairs
 from ftopnet_core.ftopnet.config import Config, Losses
 from ftopnet_core.ftopnet.model import FTOPNet
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
@@ -50,5 +50,5 @@ def learn_tables(steps: int, seed: int) -> FTOPNet:
     torch.manual_seed(seed)
     model = FTOPNet(SMALL)
     schedule = Schedule(steps, learning_rate=1e-3, seed=seed, freeze_resnet=True)
-    train_ftopnet(model, table_pair, Losses(), schedule, Run())
+    train_ftopnet(model, table_pairs, Losses(), schedule, Run())
     return model

@@ -1,12 +1,11 @@
 """Equation 13: FTOPNet's adversarial training."""
 
-import random
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 import torch
 from torch import Tensor
 
+from ftopnet_core.data.pairs import PairSource
 from ftopnet_core.ftopnet.config import Losses
 from ftopnet_core.ftopnet.losses import (
     discriminator_loss,
@@ -18,20 +17,6 @@ from ftopnet_core.ftopnet.model import Discriminator, Features, FTOPNet
 from ftopnet_core.geometry import to_placements
 from ftopnet_core.support.hardware import autocast
 from ftopnet_core.support.loop import Figures, History, Optimiser, Run, Stateful, Step, figures
-
-
-@dataclass(frozen=True)
-class Pair:
-    foreground: Tensor
-    """(3, size, size), letterboxed."""
-    background: Tensor
-    """(3, size, size), squashed."""
-    box: Tensor
-    reasonable: bool = True
-
-
-PairSource = Callable[[random.Random, int], Pair]
-"""Draws a pair with pictures of the given size."""
 
 
 @dataclass(frozen=True)
@@ -60,16 +45,11 @@ def train_ftopnet(
     )
 
     def take_step(step: Step) -> Figures:
-        pairs = [source(step.rng, model.config.size) for _ in range(schedule.batch_size)]
-        foregrounds, backgrounds, boxes = (
-            torch.stack([getattr(pair, part) for pair in pairs]).to(device)
-            for part in ("foreground", "background", "box")
-        )
-        labelled = to_placements(boxes)[:, None]
-        reasonable = torch.tensor([pair.reasonable for pair in pairs], device=device)
-        z = torch.rand(len(pairs), losses.draws, model.config.noise, generator=step.generator).to(
-            device
-        )
+        pairs = source(step, model.config.size, schedule.batch_size)
+        foregrounds, backgrounds, boxes, reasonable = (tensor.to(device) for tensor in pairs)
+        labelled = to_placements(boxes)
+        z = torch.rand(len(boxes), losses.draws, model.config.noise, generator=step.generator)
+        z = z.to(device)
         with autocast(device):
             features = model.fuse(model.foreground(foregrounds), model.background(backgrounds))
             placements = model.decode(features, z)

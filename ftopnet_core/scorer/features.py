@@ -12,10 +12,10 @@ from torch import Tensor, nn
 
 from ftopnet_core.data.scene import Instance, Scene
 from ftopnet_core.geometry import letterbox, side, squash
-from ftopnet_core.scorer.backbone import PATCH, Backbone
+from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.scorer.heads import WIDTH
 from ftopnet_core.scorer.hiding import GRID, subjects, view_of, visible_cells
-from ftopnet_core.scorer.model import PRODUCT_SIZE
+from ftopnet_core.scorer.model import BACKGROUND_SIZE, PRODUCT_SIZE
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.loop import Progress
 
@@ -48,8 +48,7 @@ def categories_of(scenes: Sequence[Scene]) -> list[str]:
 
 
 def is_large(instance: Instance) -> bool:
-    x1, y1, x2, y2 = instance.box
-    return not instance.crowd and (x2 - x1) * (y2 - y1) > 0.14**2
+    return not instance.crowd and bool(side(torch.tensor(instance.box)) > 0.14)
 
 
 def cut_out(scene: Scene, picture: Tensor, instance: Instance) -> Tensor:
@@ -76,7 +75,7 @@ def extract(scenes: Sequence[Scene], backbone: Backbone, progress: Progress | No
         for instance in scene.instances:
             if instance.category not in SURFACES:
                 occupied = occupied.maximum(scene.mask(instance))
-        tokens = backbone(squash(picture, GRID * PATCH)[None])[1]
+        tokens = backbone(squash(picture, BACKGROUND_SIZE)[None])[1]
         keep(whole=reduce(tokens).half(), occupied=squash(occupied, GRID).clamp(0, 1))
 
         if candidates := subjects(scene):
@@ -93,9 +92,8 @@ def extract(scenes: Sequence[Scene], backbone: Backbone, progress: Progress | No
                 hidden_category=labels(chosen),
                 hidden_shape=torch.full([len(views)], scene.shape),
             )
-        if large := [i for i in scene.instances if is_large(i) and rng.random() < _share(i)][
-            :VIEWS
-        ]:
+        large = [i for i in scene.instances if is_large(i) and rng.random() < _share(i)][:VIEWS]
+        if large:
             crops = torch.stack(
                 [letterbox(cut_out(scene, picture, i), PRODUCT_SIZE) for i in large]
             )
@@ -116,7 +114,7 @@ def _share(instance: Instance) -> float:
 def _principal_components(scenes: Sequence[Scene], backbone: Backbone) -> nn.Linear:
     """A projection of patch tokens, half-way to whitened."""
     tokens = torch.cat(
-        [backbone(squash(scene.pixels(), GRID * PATCH)[None])[1][0] for scene in scenes]
+        [backbone(squash(scene.pixels(), BACKGROUND_SIZE)[None])[1][0] for scene in scenes]
     )
     mean = tokens.mean(dim=0)
     _, strengths, directions = torch.linalg.svd(tokens - mean, full_matrices=False)

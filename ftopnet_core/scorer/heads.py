@@ -66,9 +66,8 @@ class Support(nn.Module):
         x, y = feet.unbind(-1)
 
         def bell(at: Tensor, reach: float) -> Tensor:
-            return (
-                1 + ((at[..., None] - centres) / reach) ** 2 / 3
-            ) ** -3  # Heavy tails span holes.
+            """Its heavy tails span holes."""
+            return (1 + ((at[..., None] - centres) / reach) ** 2 / 3) ** -3
 
         def mean(sums: Tensor) -> Tensor:
             return sums[..., :-1] / (sums[..., -1:] + 1e-9)

@@ -125,16 +125,14 @@ class Lessons:
             features, self._another(self.category[rows]), shape[:, None], candidates
         )
         losses = cross_entropy(logits, merit.softmax(dim=1), reduction="none")
-        return {
-            "room": losses @ (merit.amax(dim=1) / 2).softmax(dim=0)
-        }  # A full picture counts less.
+        weights = (merit.amax(dim=1) / 2).softmax(dim=0)  # A full picture counts less.
+        return {"room": losses @ weights}
 
     @torch.no_grad()
     def _another(self, categories: Tensor) -> Tensor:
         """How some other object of each category is classified: the hidden one could leak its scene."""
         rows = torch.multinomial(self.examples_of[categories] + 1e-9, 1)[:, 0]
-        kinds: Tensor = self.scorer.classify(*self._take(rows, self.data.product)).softmax(dim=-1)
-        return kinds
+        return self.scorer.kind(*self._take(rows, self.data.product))
 
     def _take(self, rows: Tensor, *tensors: Tensor) -> list[Tensor]:
         return [tensor[rows].to(self.device) for tensor in tensors]

@@ -4,13 +4,19 @@ from typing import get_args
 import pytest
 import torch
 
-from ftopnet_core.data.tables import table_pair
+from ftopnet_core.data.scene import Instance, Scene
+from ftopnet_core.data.tables import table_pairs
+from ftopnet_core.data.taught import TaughtPairs
 from ftopnet_core.ftopnet.config import Background, Config, Losses, Output
 from ftopnet_core.ftopnet.losses import discriminator_loss, diversity_loss
 from ftopnet_core.ftopnet.model import FTOPNet, Placements
 from ftopnet_core.ftopnet.proof import SMALL, learn_tables, measure_on_tables
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
-from ftopnet_core.support.loop import Run
+from ftopnet_core.geometry import aspect_of
+from ftopnet_core.scorer.backbone import Backbone
+from ftopnet_core.storage import SHIPPED, load_scorer
+from ftopnet_core.support.loop import Run, Step
+from support.inputs import noise_plate, save
 
 
 def test_the_papers_losses_alone_learn_where_things_go():
@@ -37,8 +43,19 @@ def test_every_ablation_trains_its_background_encoder(setting):
     model = FTOPNet(replace(SMALL, **setting))
     first = next(model.background.encoder.parameters())
     before = first.detach().clone()
-    train_ftopnet(model, table_pair, Losses(), Schedule(2, 2), Run())
-    assert not torch.equal(first, before)
+    train_ftopnet(model, table_pairs, Losses(), Schedule(2, 2), Run())
+    assert not torch.equal(first.cpu(), before)
+
+
+def test_the_teacher_gives_boxes_in_the_cut_outs_proportions(tmp_path):
+    tall = Instance("bottle", (0.2, 0.2, 0.3, 0.8))
+    scene = Scene(save(noise_plate(200, 100), tmp_path / "a.png"), (200, 100), (tall,))
+    teacher = TaughtPairs([scene], Backbone(), load_scorer(SHIPPED))
+    pairs, again = (teacher(Step.seeded(0, 1), 32, 4) for _ in range(2))
+    assert all(map(torch.equal, pairs, again))
+    assert len(pairs.backgrounds.flatten(1).unique(dim=0)) == 4  # Each is another crop.
+    assert pairs.boxes.min() >= 0 and pairs.boxes.max() <= 1 + 1e-6
+    assert torch.allclose(aspect_of(pairs.boxes) * scene.shape, torch.tensor(20 / 60), rtol=1e-3)
 
 
 def test_collapse_is_punished_and_following_z_is_not():
