@@ -16,7 +16,7 @@ from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.product import Product, View
 from carecom_core.imaging.product_files import read_product
 from carecom_core.model.recipe import RECIPES, Recipe
-from carecom_core.renderers import Exact, Renderer
+from carecom_core.renderers import Exact, Order, Renderer
 from ftopnet_core.methods import DEFAULT_METHOD, Method
 from ftopnet_core.support.errors import UserError
 
@@ -72,11 +72,11 @@ def compose(
 
     `in_front` is a mask of the background's size, 1 on things that hide the product.
     """
-    flags: tuple[Flag, ...] = ()
-    if not isinstance(where, Box):
-        place = (where or load_placement()).find(product, background, seed=seed).places[0]
-        where, flags = place.box, place.flags
-    layers = renderer.render(product, background, where, seed).flagged(*flags)
+    if isinstance(where, Box):
+        order = Order(product, background, where, seed)
+    else:
+        order = (where or load_placement()).order(product, background, seed)
+    layers = renderer.render(order)
     layers = layers if in_front is None else layers.behind(in_front)
     return Composite(layers.onto(background), layers)
 

@@ -21,9 +21,8 @@ COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    os.environ.setdefault(
-        "DIFFUSERS_VERBOSITY", "error"
-    )  # It remarks on packages that we never use.
+    # diffusers remarks on packages that we never use.
+    os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
     parser = argparse.ArgumentParser(prog="carecom", description="Put products into photographs.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, declare, summary in COMMANDS:

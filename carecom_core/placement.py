@@ -7,12 +7,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from carecom_core.finishing.flags import Flag
-from carecom_core.imaging.box import Box, Size
+from carecom_core.imaging.box import Box
 from carecom_core.imaging.files import convert
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_float
 from carecom_core.imaging.product import Product, View
 from carecom_core.model.tensors import to_batch
+from carecom_core.renderers import Order
 from ftopnet_core.candidates import Constraints
 from ftopnet_core.placer import Placer, SeenBackground, SeenProduct
 
@@ -66,22 +67,22 @@ class Placement:
             self._products[hero], self._backgrounds[background], count, seed, constraints
         )
         places = [
-            Place(_in_pixels(box, background.size).fitted(hero.aspect), score, _doubts(crowding))
+            Place(Box.of_shares(box, background.size).fitted(hero.aspect), score, _doubts(crowding))
             for box, score, crowding in zip(
                 found.boxes.tolist(), found.scores.tolist(), found.crowding.tolist(), strict=True
             )
         ]
         return Found(places, found.heat.numpy())
 
+    def order(self, product: Product, background: Picture, seed: int = 0, rank: int = 1) -> Order:
+        """The product in the best place, or a later one. Past the last, they come round again."""
+        places = self.find(product, background, rank, seed).places
+        place = places[(rank - 1) % len(places)]
+        return Order(product, background, place.box, seed, place.flags)
+
 
 def _in_srgb(pixels: Array, profile: bytes | None) -> Array:
     return to_float(convert(Picture(pixels, profile=profile), None).pixels)
-
-
-def _in_pixels(box: list[float], size: Size) -> Box:
-    x1, y1, x2, y2 = (round(share * side) for share, side in zip(box, size * 2, strict=True))
-    x1, y1 = min(x1, size[0] - 1), min(y1, size[1] - 1)
-    return Box(x1, y1, max(x2, x1 + 1), max(y2, y1 + 1))
 
 
 def _doubts(crowding: float) -> tuple[Flag, ...]:

@@ -9,17 +9,18 @@ from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io
 
 from carecom_core.finishing.look import Look
+from carecom_core.imaging.box import Box
 from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.product import Product
 from carecom_core.model.calibration import UNTRAINED
+from carecom_core.renderers import Order
 from carecom_core.scoring.scores import ClipIdentity, DinoIdentity, background_ssim
 from carecom_core.scoring.trace import Trace
 from ftopnet_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema, schema
-from .convert import to_box, to_pictures, to_tensor
+from .convert import to_pictures, to_tensor
 from .host import folders, memory
 from .host.binding import binding_of, with_trace
 from .host.references import References
@@ -58,13 +59,11 @@ class Score(RowNode):
         product: Product,
         identity: str,
         label: str,
-        box: dict[str, float] | None = None,
-        box_mask: Array | None = None,
+        box: Box,
     ) -> tuple[Any, ...]:
-        place = to_box(box, box_mask, image.size)
-        ssim = background_ssim(image.pixels, background.pixels, place)
+        ssim = background_ssim(image.pixels, background.pixels, box)
         memory.load(scorer := _identity(identity))
-        likeness = scorer.model.score(image.pixels, place, product.views)
+        likeness = scorer.model.score(image.pixels, box, product.views)
         return likeness, ssim, f"{label}\n{identity} {likeness:.1f}, SSIM {ssim:.3f}".strip()
 
 
@@ -103,8 +102,7 @@ class TraceCalibration(RowNode):
         truth: Product,
         background: Picture,
         seed: int,
-        box: dict[str, float] | None = None,
-        box_mask: Array | None = None,
+        box: Box,
         **sampler: Any,
     ) -> tuple[Any, ...]:
         from carecom_core.scoring.plots import distance_plot, shares_plot
@@ -121,9 +119,7 @@ class TraceCalibration(RowNode):
             Look(background_back=False),
             fit_box=False,
         )
-        renderer.render(
-            references.product, background, to_box(box, box_mask, background.size), seed
-        )
+        renderer.render(Order(references.product, background, box, seed))
         distances, shares = trace.distances(), trace.shares()
         return (
             to_tensor(distance_plot(distances)),

@@ -9,7 +9,7 @@ from comfy_api.latest import io, ui
 from carecom_core.imaging.product import Product
 from ftopnet_core.support.errors import UserError
 
-from .convert import in_colour, to_masks, to_pictures, to_views
+from .convert import in_colour, to_box, to_masks, to_pictures, to_views
 from .host.progress import tell
 from .sockets import POLARITIES
 
@@ -30,7 +30,8 @@ class RowNode(io.ComfyNode):
     """Calls `each` once for every picture, however pictures arrive, and returns lists.
 
     IMAGEs reach it as `Picture`s and MASKs as arrays. The inputs of `sockets.product_inputs` become
-    one `product`. An input with one value serves every row; other counts must agree.
+    one `product`, and those of `sockets.place_inputs` one `box` in the `background`. An input with
+    one value serves every row; other counts must agree.
     """
 
     @classmethod
@@ -60,7 +61,8 @@ class RowNode(io.ComfyNode):
 
     @classmethod
     def rows(cls, inputs: dict[str, list[Any]]) -> list[Row]:
-        columns = cls.columns(inputs)
+        kinds = {socket.id: socket.get_io_type() for socket in cls.define_schema().inputs}
+        columns = _columns(inputs, kinds)
         longest = max(columns, key=lambda name: len(columns[name]))
         count = len(columns[longest])
         for name, values in columns.items():
@@ -69,31 +71,31 @@ class RowNode(io.ComfyNode):
                     f"{longest} has {count} entries and {name} has {len(values)}; give one, or as "
                     "many. Pair Products and Backgrounds makes every combination"
                 )
-        return [
-            {name: values[n % len(values)] for name, values in columns.items()}
-            for n in range(count)
-        ]
+        rows = [{name: each[n % len(each)] for name, each in columns.items()} for n in range(count)]
+        if "box_mask" in kinds:
+            for row in rows:
+                row["box"] = to_box(
+                    row.get("box"), row.pop("box_mask", None), row["background"].size
+                )
+        return rows
 
-    @classmethod
-    def columns(cls, inputs: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        kinds = {socket.id: socket.get_io_type() for socket in cls.define_schema().inputs}
-        split: dict[str, Callable[[Any], list[Any]]] = {
-            "IMAGE": to_pictures,
-            "MASK": to_masks,
-            "BOUNDING_BOX": _boxes,
-        }
-        columns = {}
-        for name, values in inputs.items():
-            # The same tensor, repeated by a pairing, becomes the same picture.
-            unpack = split.get(kinds[name], lambda value: [value])
-            unpacked = {
-                key: unpack(v) for key, v in {id(v): v for v in values if v is not None}.items()
-            }
-            if unpacked:
-                columns[name] = [entry for v in values for entry in unpacked.get(id(v), [None])]
-        if "views" in kinds:
-            columns["product"] = _products(columns)
-        return columns
+
+def _columns(inputs: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, list[Any]]:
+    split: dict[str, Callable[[Any], list[Any]]] = {
+        "IMAGE": to_pictures,
+        "MASK": to_masks,
+        "BOUNDING_BOX": _boxes,
+    }
+    columns = {}
+    for name, values in inputs.items():
+        # The same tensor, repeated by a pairing, becomes the same picture.
+        distinct = {id(value): value for value in values if value is not None}
+        unpack = split.get(kinds[name], lambda value: [value])
+        if unpacked := {key: unpack(value) for key, value in distinct.items()}:
+            columns[name] = [entry for v in values for entry in unpacked.get(id(v), [None])]
+    if "views" in kinds:
+        columns["product"] = _products(columns)
+    return columns
 
 
 def _boxes(value: Any) -> list[Any]:

@@ -8,14 +8,15 @@ from comfy_api.latest import io
 
 from carecom_core.finishing.layers import Layers
 from carecom_core.finishing.look import Look
+from carecom_core.imaging.box import Box
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.product import Product
-from carecom_core.renderers import Exact
+from carecom_core.renderers import Exact, Order
 
 from . import sockets
 from .base import RowNode, list_schema
-from .convert import composite, optional_mask, to_box
+from .convert import composite, optional_mask
 from .host.binding import binding_of
 from .host.references import References
 from .host.sampling import Sampler
@@ -55,8 +56,7 @@ class CompositeSampler(RowNode):
     def check_lazy_status(cls, **inputs: list[Any]) -> list[str]:
         """A bad box is reported before any model loads, and a wrong model before any encoding."""
         if inputs["model"][0] is None:
-            for row in cls.rows(inputs):
-                to_box(row.get("box"), row.get("box_mask"), row["background"].size)
+            cls.rows(inputs)
             return ["model"]
         for model in inputs["model"]:
             binding_of(model)
@@ -74,8 +74,7 @@ class CompositeSampler(RowNode):
         finish: bool,
         detail_back: float,
         colour_lock: float,
-        box: dict[str, float] | None = None,
-        box_mask: Array | None = None,
+        box: Box,
         in_front: Array | None = None,
         **sampler: Any,
     ) -> tuple[Any, ...]:
@@ -83,9 +82,7 @@ class CompositeSampler(RowNode):
         renderer = Sampler(**sampler).renderer(
             model, vae, lambda _: references.encoded, look, fit_box=fit_box
         )
-        layers = renderer.render(
-            references.product, background, to_box(box, box_mask, background.size), seed
-        )
+        layers = renderer.render(Order(references.product, background, box, seed))
         return composite(_behind(layers, in_front, background), background)
 
 
@@ -136,15 +133,13 @@ class ExactComposite(RowNode):
         background: Picture,
         seed: int,
         estimate_light: bool,
-        box: dict[str, float] | None = None,
-        box_mask: Array | None = None,
+        box: Box,
         in_front: Array | None = None,
         **look: Any,
     ) -> tuple[Any, ...]:
         if estimate_light:
             del look["shadow_direction"], look["shadow_softness"]
-        renderer = Exact(Look(**look))
-        layers = renderer.render(product, background, to_box(box, box_mask, background.size), seed)
+        layers = Exact(Look(**look)).render(Order(product, background, box, seed))
         return composite(_behind(layers, in_front, background), background)
 
 

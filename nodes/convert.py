@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from carecom_core.finishing.flags import Flag
 from carecom_core.finishing.layers import Layers
 from carecom_core.imaging.box import Box, Size
 from carecom_core.imaging.masks import clean, fit_mask, is_inverted
@@ -51,6 +52,10 @@ def to_tensor(array: Array) -> Tensor:
 
 def to_host_box(box: Box) -> dict[str, int]:
     return {"x": box.x1, "y": box.y1, "width": box.width, "height": box.height}
+
+
+def to_text(flags: Sequence[Flag]) -> str:
+    return "; ".join(flag.message for flag in flags)
 
 
 def to_box(box: dict[str, float] | None, mask: Array | None, size: Size) -> Box:
@@ -112,10 +117,9 @@ def composite(
 ) -> tuple[Tensor, Tensor, tuple[Layers, Picture], str]:
     """The values of `sockets.composite_outputs`."""
     pixels = layers.onto(background).channels()
-    flags = "; ".join(flag.message for flag in layers.flags)
     return (
         to_tensor(pixels),
         to_tensor(layers.edit_mask(background.size)),
         (layers, background),
-        flags,
+        to_text(layers.flags),
     )

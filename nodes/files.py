@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from comfy_api.latest import io, ui
 
-from carecom_core.finishing.export import ENDINGS, layer_files
+from carecom_core.finishing.export import ENDINGS, write_layers
 from carecom_core.finishing.layers import Layers
 from carecom_core.imaging.files import list_pictures, read_picture, write_picture
 from carecom_core.imaging.picture import Picture
@@ -14,7 +14,6 @@ from carecom_core.imaging.pixels import to_float
 from carecom_core.imaging.product_files import product_name, read_product
 from carecom_core.jobs.plan import find_products
 from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.files import write_atomically
 
 from . import sockets
 from .base import RowNode, list_schema, schema
@@ -149,10 +148,7 @@ class SavePicture(RowNode):
         )
         write_picture(path, colour.applied_to(image))
         if layers:
-            for ending, content in layer_files(
-                layers[0], colour.applied_to(layers[1]), layer_format
-            ).items():
-                write_atomically(path.with_name(path.stem + ending), content)
+            write_layers(path, layers[0], colour.applied_to(layers[1]), layer_format)
         return (folders.from_output(path),)
 
     @classmethod

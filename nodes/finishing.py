@@ -11,6 +11,7 @@ from carecom_core.finishing.generative import background_back
 from carecom_core.finishing.layers import Layers
 from carecom_core.finishing.likeness import Likeness
 from carecom_core.finishing.stitch import NOTHING_DRAWN, as_edit
+from carecom_core.imaging.box import Box
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.product import Product
@@ -18,7 +19,7 @@ from ftopnet_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema
-from .convert import composite, optional_mask, to_box, to_tensor
+from .convert import composite, optional_mask, to_tensor, to_text
 
 Retouched = tuple[Array, tuple[Flag, ...]]
 
@@ -45,17 +46,15 @@ class BackgroundBack(RowNode):
         image: Picture,
         background: Picture,
         product: Product,
-        box: dict[str, float] | None = None,
-        box_mask: Array | None = None,
+        box: Box,
     ) -> tuple[Any, ...]:
         if image.size != background.size:
             raise UserError(f"the image is {image.size} and the background {background.size}")
-        edit = as_edit(background, image, to_box(box, box_mask, background.size))
+        edit = as_edit(background, image, box)
         layers = background_back(edit, background, product)
         matte = layers.product.alpha * (NOTHING_DRAWN not in layers.flags)
-        return *composite(layers, background), to_tensor(
-            layers.product.box.placed(matte, image.size)
-        )
+        product_mask = layers.product.box.placed(matte, image.size)
+        return *composite(layers, background), to_tensor(product_mask)
 
 
 class _Retouch(RowNode):
@@ -88,7 +87,7 @@ class _Retouch(RowNode):
         if matte is None or matte.max() <= 0.5:
             return to_tensor(image.pixels), NOTHING_DRAWN.message
         pixels, flags = cls.step(image.pixels, matte, product, strength)
-        return to_tensor(pixels), "; ".join(flag.message for flag in flags)
+        return to_tensor(pixels), to_text(flags)
 
 
 class DetailBack(_Retouch):

@@ -16,7 +16,7 @@ from ftopnet_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema
-from .convert import optional_mask, to_host_box, to_tensor
+from .convert import optional_mask, to_host_box, to_tensor, to_text
 from .host import folders
 from .host.memory import hosted_placement
 
@@ -88,7 +88,7 @@ class PredictPlacement(RowNode):
             torch.cat([to_tensor(place.box.mask(size)) for place in found.places]),
             to_tensor(resize(found.heat, size)),
             to_tensor(draw_places(background, found.places)),
-            "; ".join(flag.message for flag in found.places[0].flags),
+            to_text(found.places[0].flags),
         )
 
     @classmethod

@@ -6,6 +6,7 @@ import comfy.sd
 from comfy_api.latest import io
 
 from carecom_core.finishing.stitch import stitch
+from carecom_core.imaging.box import Box
 from carecom_core.imaging.masks import fit_mask
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
@@ -15,7 +16,7 @@ from ftopnet_core.support.errors import UserError, about
 
 from . import sockets
 from .base import RowNode, list_schema
-from .convert import composite, to_box, to_tensor
+from .convert import composite, to_tensor
 from .host.references import References
 
 
@@ -52,12 +53,9 @@ class CutWindow(RowNode):
         background: Picture,
         resolution: int,
         context: float,
-        box: dict[str, float] | None = None,
-        box_mask: Array | None = None,
+        box: Box,
     ) -> tuple[Any, ...]:
-        window = Window.around(
-            to_box(box, box_mask, background.size), background.size, resolution, context
-        )
+        window = Window.around(box, background.size, resolution, context)
         return to_tensor(window.cut(background)), to_tensor(window.mask()), (window, background)
 
 

@@ -88,7 +88,7 @@ def _with_model(tools: Tools, args: argparse.Namespace) -> Tools:
     from carecom_core.imaging.product_files import read_product
     from carecom_core.jobs.record import digest_of
     from carecom_core.model.adapter import Adapter
-    from carecom_core.model.painter import Painter
+    from carecom_core.model.painter import Painter, pictures_at_once
     from ftopnet_core.support.hardware import best_device
     from ftopnet_core.support.loop import Run
     from ftopnet_core.support.team import Team
@@ -111,6 +111,7 @@ def _with_model(tools: Tools, args: argparse.Namespace) -> Tools:
         renderer=lambda path: painter().renderer(adapter(path) if path else common, look),
         settings=tools.settings | {"renderer": "carecom"} | model | asdict(recipe),
         generative=True,
+        batch_size=pictures_at_once(best_device()),
         check_adapter=lambda path: bool(adapter(path)),
         finetune=train if args.finetune else None,
     )

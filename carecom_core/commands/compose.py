@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
 from ftopnet_core.support.errors import UserError, about
-from ftopnet_core.support.files import require_writable, write_atomically
+from ftopnet_core.support.files import require_writable
 from ftopnet_core.support.terminal import Bar
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from carecom_core import api
-    from carecom_core.finishing.export import layer_files
+    from carecom_core.finishing.export import write_layers
     from carecom_core.imaging.masks import fit_mask
     from carecom_core.imaging.product_files import read_mask
 
@@ -49,8 +49,7 @@ def run(args: argparse.Namespace) -> None:
     composite = api.compose(product, background, where, renderer, args.seed, in_front)
     api.write_picture(args.out, composite.picture)
     if args.layers:
-        for ending, content in layer_files(composite.layers, background, args.layers).items():
-            write_atomically(args.out.with_name(args.out.stem + ending), content)
+        write_layers(args.out, composite.layers, background, args.layers)
     for note in background.notes:
         options.say(f"note: {args.background}: {note}")
     for flag in composite.flags:

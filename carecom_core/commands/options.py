@@ -131,8 +131,9 @@ def open_model(args: argparse.Namespace) -> tuple[Checkpoint, Adapter | None]:
 
 
 def say_if_untrained(base: Checkpoint, adapter: Adapter | None, when: str = "") -> None:
+    from carecom_core.model.adapter import calibrators_of
     from carecom_core.model.calibration import UNTRAINED
 
-    calibrators = adapter.calibrators if adapter else base.calibrators()
+    calibrators = calibrators_of(base, adapter)
     if not (calibrators and calibrators.trained):
         say(f"note: {when}{UNTRAINED}")

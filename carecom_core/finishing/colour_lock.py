@@ -42,9 +42,8 @@ def lock_colours(
         if not drifted.any():
             break
         shifts = np.log((at_luminance_of(wanted, colours) + FLOOR) / (colours + FLOOR))
-        if (
-            slack > TOLERATED
-        ):  # Without a match the counterpart is a guess, so go no further than needed.
+        # Without a match the counterpart is a guess, so go no further than needed.
+        if slack > TOLERATED:
             shifts *= (1 - 0.8 * slack / np.maximum(differences, slack))[:, None]
         apart = ((to_encoded(pixels * gain)[..., None, :] - to_encoded(colours)) ** 2).sum(axis=-1)
         weights = (apart + 0.004) ** -2

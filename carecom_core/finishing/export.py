@@ -1,6 +1,7 @@
 """Layers as files, for a retoucher."""
 
 import io
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from carecom_core.imaging.files import encode_picture
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth
 from ftopnet_core.support.errors import UserError
+from ftopnet_core.support.files import write_atomically
 
 LayerFormat = Literal["png", "psd"]
 ENDINGS = {"png": (".product.png", ".shadow.png", ".mask.png"), "psd": (".psd",)}
@@ -25,6 +27,11 @@ def layer_files(layers: Layers, background: Picture, form: LayerFormat) -> dict[
     pictures = [layer.picture(background) for layer in reversed(layers.stack)]
     pictures.append(Picture(np.dstack([mask] * 3)))
     return {end: encode_picture(p, "png") for end, p in zip(ENDINGS["png"], pictures, strict=True)}
+
+
+def write_layers(beside: Path, layers: Layers, background: Picture, form: LayerFormat) -> None:
+    for ending, content in layer_files(layers, background, form).items():
+        write_atomically(beside.with_name(beside.stem + ending), content)
 
 
 def _psd(layers: Layers, background: Picture) -> bytes:

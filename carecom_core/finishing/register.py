@@ -6,7 +6,15 @@ import numpy as np
 from scipy import ndimage
 
 from carecom_core.imaging.box import Size
-from carecom_core.imaging.pixels import Array, blur, luminance, resize, size_of, spread
+from carecom_core.imaging.pixels import (
+    Array,
+    blur,
+    luminance,
+    quadratic_terms,
+    resize,
+    size_of,
+    spread,
+)
 from carecom_core.imaging.product import Product, View
 
 COARSE = 32, 64
@@ -42,7 +50,7 @@ def match_view(rgba: Array, product: Product) -> Match:
         weights = np.zeros((6, 2), np.float32)
         for target, source in zip(targets, sources, strict=True):
             weights = _fit_warp(target, source, weights, rounds=8)
-        warped = _sample(sources[-1], _basis(COARSE[-1]) @ weights)
+        warped = _sample(sources[-1], quadratic_terms((COARSE[-1], COARSE[-1])) @ weights)
         return _agreement(targets[-1], warped), view, weights
 
     views = [(view, patterns(view)) for view in product.views]
@@ -55,7 +63,7 @@ def match_view(rgba: Array, product: Product) -> Match:
     target, source = (
         _inside(each) for each in (resize(rgba, (FINE, FINE)), view.cutout.rgba((FINE, FINE)))
     )
-    flow = _basis(FINE) @ _fit_warp(target, source, weights, rounds=5)
+    flow = quadratic_terms((FINE, FINE)) @ _fit_warp(target, source, weights, rounds=5)
     for _ in range(3):
         tensor, force = _linearised(target, _sample(source, flow))
         pooled = blur(tensor.reshape(FINE, FINE, 4), FINE / 10).reshape(FINE, FINE, 2, 2)
@@ -94,7 +102,8 @@ def _agreement(first: Array, second: Array) -> float:
 
 def _fit_warp(target: Array, source: Array, weights: Array, rounds: int) -> Array:
     """Gauss-Newton on the warp's (6, 2) weights, with its bending held back a little."""
-    basis, stiffness = _basis(len(target)), np.diag(np.repeat([0, len(target) ** 2 / 4], 6))
+    basis = quadratic_terms(size_of(target))
+    stiffness = np.diag(np.repeat([0, len(target) ** 2 / 4], 6))
     terms = basis.reshape(-1, 6)
     pairs = (terms[:, :, None] * terms[:, None, :]).reshape(-1, 36)
     for _ in range(rounds):
@@ -109,11 +118,6 @@ def _fit_warp(target: Array, source: Array, weights: Array, rounds: int) -> Arra
         step = np.linalg.solve(hessian + stiffness + len(target) ** 2 * np.eye(12), gradient)
         weights = weights + step.reshape(6, 2).astype(np.float32)
     return weights
-
-
-def _basis(side: int) -> Array:
-    y, x = (np.mgrid[:side, :side].astype(np.float32) + 0.5) / side * 2 - 1
-    return np.dstack([np.ones_like(x), x, y, x * x, x * y, y * y])
 
 
 def _linearised(target: Array, warped: Array) -> tuple[Array, Array]:

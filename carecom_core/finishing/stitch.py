@@ -1,5 +1,7 @@
 """A drawn window, back at the background's size."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from carecom_core.finishing.flags import Flag, enlargement_flags
@@ -33,8 +35,8 @@ def stitch(background: Picture, window: Window, drawn: Array) -> Layers:
         )
     if not np.isfinite(drawn).all():
         raise UserError("the model drew values that are not numbers; try fp32 precision")
-    original = np.clip(resize(background.crop(window.region), size_of(drawn), LANCZOS), 0, 1)
-    inner = window.box.within(window.region, size_of(drawn))
+    window = replace(window, resolution=len(drawn))
+    original, inner = window.cut(background), window.inner_box
     drawn = remove_colour_shift(drawn, original, inner)
 
     place = window.box.within(window.region).grown(

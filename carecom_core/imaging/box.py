@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +52,13 @@ class Box:
         if not rows.size:
             raise UserError("the mask is empty")
         return cls(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+
+    @classmethod
+    def of_shares(cls, shares: Sequence[float], size: Size) -> Box:
+        """From corners that are fractions of `size`. It is at least a pixel each way."""
+        x1, y1, x2, y2 = (round(share * side) for share, side in zip(shares, size * 2, strict=True))
+        x1, y1 = min(x1, size[0] - 1), min(y1, size[1] - 1)
+        return cls(x1, y1, max(x2, x1 + 1), max(y2, y1 + 1))
 
     @property
     def corners(self) -> tuple[int, int, int, int]:
@@ -101,12 +109,9 @@ class Box:
 
     def within(self, outer: Box, size: Size | None = None) -> Box:
         """This box in the pixels of `outer`, once that is cut out and resized to `size`."""
-        width, height = size or outer.size
-        across, down = width / outer.width, height / outer.height
-        x1 = min(round((self.x1 - outer.x1) * across), width - 1)
-        y1 = min(round((self.y1 - outer.y1) * down), height - 1)
-        x2, y2 = round((self.x2 - outer.x1) * across), round((self.y2 - outer.y1) * down)
-        return Box(x1, y1, max(x2, x1 + 1), max(y2, y1 + 1))
+        corners = self.moved(-outer.x1, -outer.y1).corners
+        shares = [corner / side for corner, side in zip(corners, outer.size * 2, strict=True)]
+        return Box.of_shares(shares, size or outer.size)
 
     def placed(self, array: NDArray[Any], size: Size) -> NDArray[Any]:
         """Zeros of `size` with `array`, which has this box's size, at this box."""

@@ -15,6 +15,7 @@ from carecom_core.imaging.pixels import (
     Array,
     blur,
     limited,
+    quadratic_terms,
     ramp,
     resize,
     size_of,
@@ -45,7 +46,7 @@ class Backdrop:
 def backdrop_of(pixels: Array) -> Backdrop | None:
     """None if the picture's border is busy."""
     small = thumbnail(pixels, 160)
-    terms, colours = border_of(_terms(small), 2), border_of(small, 2)
+    terms, colours = border_of(quadratic_terms(size_of(small)), 2), border_of(small, 2)
     error = np.abs(colours - np.median(colours, axis=0)).max(axis=1)
     for _ in range(4):  # Refit without the outliers: the product may touch the border.
         inliers = error <= max(np.percentile(error, 70), 4 * LEVEL)
@@ -69,16 +70,11 @@ def packshot_matte(pixels: Array) -> Array:
     if backdrop is None:
         raise UserError(f"has no mask, and its backdrop is not plain; {SUPPLY_A_MASK}")
     photo = resize(pixels, limited(size_of(pixels), WORKING_SIZE))
-    product = (_keyed if backdrop.cloth else _silhouette)(photo, _terms(photo) @ backdrop.surface)
+    bare = quadratic_terms(size_of(photo)) @ backdrop.surface
+    product = (_keyed if backdrop.cloth else _silhouette)(photo, bare)
     if product.sum() < max(16, 0.0005 * product.size):
         raise UserError(f"no product stands out from the backdrop; {SUPPLY_A_MASK}")
     return _refined(pixels, resize(product.astype(np.float32), size_of(pixels)), size_of(photo)[0])
-
-
-def _terms(picture: Array) -> Array:
-    height, width = picture.shape[:2]
-    x, y = np.meshgrid(*(np.linspace(-1, 1, n, dtype=np.float32) for n in (width, height)))
-    return np.dstack([np.ones_like(x), x, y, x * y, x * x, y * y])
 
 
 def _keyed(photo: Array, backdrop: Array) -> Array:
@@ -166,15 +162,15 @@ def _holes(product: Array, passable: Array, difference: Array, tolerance: float)
     holes = np.zeros_like(product)
     depth = ndimage.distance_transform_edt(product)
     regions = ndimage.label(product & passable)[0]
-    areas = np.bincount(regions.ravel())
+    areas = np.bincount(regions.ravel())[1:]
     whole = product.sum()
-    for label in np.flatnonzero((areas > 0.004 * whole) & (areas < 0.4 * whole)):
+    for label in np.flatnonzero((areas > 0.004 * whole) & (areas < 0.4 * whole)) + 1:
         region = ndimage.binary_fill_holes(regions == label)
         printed = (difference[region] > 0.06).any()
         region = ndimage.binary_dilation(
             region, iterations=RIPPLE, mask=product & (difference < 0.06)
         )
-        if label == 0 or printed or np.median(difference[region]) > tolerance:
+        if printed or np.median(difference[region]) > tolerance:
             continue
         rim = ndimage.binary_dilation(region) & ~region
         wall = float(depth[rim].min())

@@ -108,6 +108,12 @@ def spread(values: Array, weight: Array, sigma: float) -> Array:
     return blur(values * weight, sigma) / total
 
 
+def quadratic_terms(size: Size) -> Array:
+    """(H, W, 6): 1, x, y, xx, xy and yy at pixel centres, where the picture spans -1 to 1."""
+    x, y = np.meshgrid(*((np.arange(n, dtype=np.float32) + 0.5) / n * 2 - 1 for n in size))
+    return np.dstack([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
 def ramp(values: Array, low: float, high: float) -> Array:
     """0 at `low`, 1 at `high`, and smooth between."""
     position = np.clip((values - low) / (high - low), 0, 1)

@@ -16,12 +16,8 @@ from carecom_core.jobs.store import Store
 
 class Adapters:
     def __init__(self, job: Job, store: Store, inputs: Inputs, *, train: bool) -> None:
-        self.tools, self.folder, self.inputs, self.train = (
-            job.tools,
-            store.own / "adapters",
-            inputs,
-            train,
-        )
+        self.tools, self.inputs, self.train = job.tools, inputs, train
+        self.folder = store.own / "adapters"
         self._for_product, self._check = cache(self._find), cache(job.tools.check_adapter)
 
     def given(self, item: Item) -> Item:
@@ -38,11 +34,7 @@ class Adapters:
         if adapter := own_adapter(product):
             return adapter
         # Named after the photos and the base, so that a change to either trains anew.
-        photos = [
-            self.inputs.digest(path)
-            for view in self.inputs.views(product, None)
-            for path in view.paths
-        ]
+        photos = self.inputs.view_digests(product)
         key = hashlib.sha256(json.dumps([photos, self.tools.settings["base"]]).encode()).hexdigest()
         trained = self.folder / f"{name}-{key[:10]}.safetensors"
         if self.train and self.tools.finetune and not trained.exists():

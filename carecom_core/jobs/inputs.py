@@ -32,11 +32,7 @@ class Inputs:
         with about(item.background):
             box = item.box.inside(size).corners if item.box else None
         return Request(
-            views=[
-                self.digest(path)
-                for view in self.views(item.product, item.view)
-                for path in view.paths
-            ],
+            views=self.view_digests(item.product, item.view),
             background=background,
             adapter=self.digest(item.adapter) if item.adapter else None,
             box=box,
@@ -44,6 +40,9 @@ class Inputs:
             seed=item.seed,
             settings=settings if box else settings | {"placement": placement},
         )
+
+    def view_digests(self, product: Path, view: str | None = None) -> list[str]:
+        return [self.digest(path) for files in self.views(product, view) for path in files.paths]
 
     def memory(self, item: Item) -> int:
         sizes = (self.size(view.photo) for view in self.views(item.product, item.view))

@@ -30,6 +30,8 @@ class Tools:
     placement: Callable[[], Placement]
     placement_settings: dict[str, Any]
     generative: bool = False
+    batch_size: int = 1
+    """How many pictures the renderer is best given together."""
     check_adapter: Callable[[Path], object] = lambda path: None
     finetune: Callable[[Path, Path], None] | None = None
     """Trains an adapter for a product, into a file. If given, products that lack one get one."""

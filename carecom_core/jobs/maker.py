@@ -1,7 +1,7 @@
-"""Making one picture of a job: the models' part, and then the part that any thread can do."""
+"""Making a job's pictures: the models' part, and then the part that any thread can do."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
 from functools import partial
 
@@ -17,6 +17,7 @@ from carecom_core.jobs.job import Job
 from carecom_core.jobs.record import Record
 from carecom_core.jobs.store import Store
 from carecom_core.jobs.survey import Task, blank_record
+from carecom_core.renderers import Order
 from ftopnet_core.support.files import write_atomically
 
 THUMBNAIL, REFERENCE = 320, 900
@@ -39,33 +40,31 @@ class Maker:
         rgba = product.hero.cutout.thumbnail(REFERENCE)
         reference = Picture(mix(0.8, rgba[..., :3], rgba[..., 3]), profile=product.hero.profile)
         content = encode_picture(reference, "jpg")
-        with self.store.locked():
+        with self.store.lock:
             write_atomically(self.store.thumbnail_path(item.product_name), content)
         return product
 
-    def begin(self, task: Task, product: Product, background: Picture) -> Callable[[], Record]:
-        """Do the models' part now, and return the rest."""
-        started, item = time.monotonic(), task.item
-        if (box := item.box) is None:
-            places = self.tools.placement().find(product, background, item.place, item.seed).places
-            place = places[(item.place - 1) % len(places)]
-            box = place.box
-        doubts = () if item.box else place.flags
-        render = partial(
-            self.tools.renderer(item.adapter).render, product, background, box, item.seed
-        )
-        drawn = render() if self.tools.generative else None
-        spent = time.monotonic() - started
+    def begin(self, batch: Sequence[tuple[Task, Product, Picture]]) -> list[Callable[[], Record]]:
+        """Do the models' part now, for tasks that share an adapter, and return the rest of each."""
+        started, tasks = time.monotonic(), [task for task, _, _ in batch]
+        orders = [self._order(task.item, product, plate) for task, product, plate in batch]
+        rests = self.tools.renderer(tasks[0].item.adapter).begin(orders)
+        spent = (time.monotonic() - started) / len(batch)
+        return [
+            partial(self._complete, task, order.background, rest, spent)
+            for task, order, rest in zip(tasks, orders, rests, strict=True)
+        ]
 
-        def rest() -> Record:
-            as_if_started = time.monotonic() - spent
-            layers = (drawn or render()).flagged(*doubts)
-            return self._write(task, background, layers, as_if_started)
+    def _order(self, item: Item, product: Product, background: Picture) -> Order:
+        if item.box:
+            return Order(product, background, item.box, item.seed)
+        return self.tools.placement().order(product, background, item.seed, item.place)
 
-        return rest
-
-    def _write(self, task: Task, background: Picture, layers: Layers, started: float) -> Record:
-        job, picture = self.job, layers.onto(background)
+    def _complete(
+        self, task: Task, background: Picture, rest: Callable[[], Layers], spent: float
+    ) -> Record:
+        job, started, layers = self.job, time.monotonic(), rest()
+        picture = layers.onto(background)
         contents = [encode_picture(picture, job.format)]
         contents += layer_files(layers, background, job.layers).values() if job.layers else ()
         small = Picture(picture.thumbnail(THUMBNAIL), profile=picture.profile)
@@ -75,7 +74,7 @@ class Maker:
         record.request, record.box = task.request, layers.box.corners
         record.flags, record.notes = list(layers.flags), list(background.notes)
         record.enlargement = round(layers.enlargement, 3)
-        record.seconds = round(time.monotonic() - started, 3)
+        record.seconds = round(spent + time.monotonic() - started, 3)
         record.finished = datetime.now(timezone.utc).isoformat(timespec="seconds")
         files = dict(zip(job.files(task.item), contents, strict=True))
         self.store.commit(record, files, encode_picture(small, "jpg"))

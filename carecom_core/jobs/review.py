@@ -18,7 +18,7 @@ SIGNATURE = b'<meta name="generator" content="ComfyUI-CareCom">'
 
 def write_review(store: Store) -> None:
     """Cover every record in the folder, whichever run or process made it."""
-    with store.locked():
+    with store.lock:
         records = natsorted(store.records(), key=lambda record: record.output, alg=ns.IGNORECASE)
         # With "<" escaped, no name can end the script element that holds the data.
         data = json.dumps([_entry(store, record) for record in records]).replace("<", "\\u003c")

@@ -1,15 +1,20 @@
 """Running a job. Models stay on the calling thread; decoding and encoding overlap with them."""
 
 import errno
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import groupby
+from functools import partial
+from itertools import groupby, repeat
 from pathlib import Path
+from typing import NoReturn
 
 from carecom_core.imaging.files import read_picture
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.product import Product
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job, Report
 from carecom_core.jobs.maker import Maker
@@ -23,6 +28,7 @@ PRODUCT_MEMORY = 1_200_000_000
 PIXELS_IN_FLIGHT = 100_000_000
 
 ProductKey = tuple[Path, str | None]
+Reading = tuple[Task, Future[Product], Future[Picture]]
 
 
 def run(
@@ -70,30 +76,43 @@ class Runner:
         return self.report
 
     def _run_block(self, tasks: list[Task], pool: ThreadPoolExecutor) -> None:
-        tasks = sorted(tasks, key=lambda task: task.item.background)
-        groups = [
-            (path, list(group)) for path, group in groupby(tasks, lambda t: t.item.background)
-        ]
-        upcoming = pool.submit(read_picture, groups[0][0])
+        tasks = sorted(tasks, key=lambda task: (self._kind(task), task.item.background))
+        backgrounds = _read_ahead([task.item.background for task in tasks], pool)
         products = {
             key: pool.submit(self.maker.read_product, item)
             for key, item in {_key(t.item): t.item for t in tasks}.items()
         }
-        for index, (path, group) in enumerate(groups):
-            background = upcoming
-            if index + 1 < len(groups):
-                upcoming = pool.submit(read_picture, groups[index + 1][0])
-            width, height = self.survey.inputs.size(path)
-            for task in group:
-                self._settle(keep=min(self.workers + 1, PIXELS_IN_FLIGHT // (width * height)))
-                try:
-                    product = products[_key(task.item)].result()
-                    outcome = pool.submit(self.maker.begin(task, product, background.result()))
-                except Exception as error:
-                    outcome = Future()
-                    outcome.set_exception(error)
-                self.pending.append((task.item, outcome))
+        for batch in self._batches(tasks):
+            self._settle(keep=min(self.workers + 1, self._room(batch[0])))
+            self._start([(t, products[_key(t.item)], next(backgrounds)) for t in batch], pool)
         self._settle(keep=0)
+
+    def _kind(self, task: Task) -> tuple[str, int]:
+        """What the pictures of a batch must share. Changing adapter is also slow."""
+        item = task.item
+        return str(item.adapter), len(self.survey.inputs.views(item.product, item.view))
+
+    def _room(self, task: Task) -> int:
+        """How many pictures of this size may be in memory."""
+        return PIXELS_IN_FLIGHT // math.prod(self.survey.inputs.size(task.item.background))
+
+    def _batches(self, tasks: list[Task]) -> Iterator[list[Task]]:
+        for _, group in groupby(tasks, self._kind):
+            alike = list(group)
+            size = max(1, min(self.job.tools.batch_size, *map(self._room, alike)))
+            yield from (alike[start : start + size] for start in range(0, len(alike), size))
+
+    def _start(self, batch: list[Reading], pool: ThreadPoolExecutor) -> None:
+        try:
+            rests = self.maker.begin([(task, p.result(), b.result()) for task, p, b in batch])
+        except Exception as error:
+            rests = [partial(_raise, error)] if len(batch) == 1 else []
+        if rests:
+            for (task, _, _), rest in zip(batch, rests, strict=True):
+                self.pending.append((task.item, pool.submit(rest)))
+        else:  # Just one of them may be bad, or the card may have room for no more.
+            for one in batch:
+                self._start([one], pool)
 
     def _settle(self, keep: int) -> None:
         """Wait until at most `keep` pictures are in flight."""
@@ -125,6 +144,20 @@ class Runner:
 
 def _key(item: Item) -> ProductKey:
     return item.product, item.view
+
+
+def _raise(error: Exception) -> NoReturn:
+    raise error
+
+
+def _read_ahead(paths: list[Path], pool: ThreadPoolExecutor) -> Iterator[Future[Picture]]:
+    """The picture of each path. A run of one path is read once, while the run before is in use."""
+    runs = [(path, len(list(run))) for path, run in groupby(paths)]
+    reads = (pool.submit(read_picture, path) for path, _ in runs)
+    upcoming = next(reads)
+    for _, length in runs:
+        current, upcoming = upcoming, next(reads, upcoming)
+        yield from repeat(current, length)
 
 
 def _blocks(tasks: list[Task]) -> Iterator[list[Task]]:

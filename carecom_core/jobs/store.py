@@ -4,11 +4,10 @@ import enum
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
-from pydantic import ValidationError
 
 from carecom_core.jobs.item import OWN_FOLDER
 from carecom_core.jobs.record import FORMAT_VERSION, Record, Request, Stamp, digest_of
@@ -30,20 +29,15 @@ class State(enum.Enum):
 class Store:
     def __init__(self, root: Path) -> None:
         self.root, self.own = root, root / OWN_FOLDER
-        self._lock = FileLock(self.own / "lock")
+        self.lock = FileLock(self.own / "lock")
 
     def open(self) -> None:
         """Make the folder, and clear away what a killed run was writing."""
         require_writable(self.own / "lock")
-        with self.locked():
+        with self.lock:
             for partial in self.root.rglob(f".{'[0-9a-f]' * 16}{PARTIAL_SUFFIX}"):
                 if partial.parent != self.own / "adapters":  # Those are written under other locks.
                     partial.unlink(missing_ok=True)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        with self._lock:
-            yield
 
     def record_path(self, output: PurePosixPath | str) -> Path:
         return self.own / "records" / f"{_key(output)}.json"
@@ -80,7 +74,7 @@ class Store:
         leaves a state that the next run recognises.
         """
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-        with self.locked(), ExitStack() as renames:
+        with self.lock, ExitStack() as renames:
             old = self.record(record.output)
             stamps = dict(old.files) if old else {}
             for name, content in files.items():
@@ -110,11 +104,10 @@ class Store:
             self._write(record.model_copy(update={"files": stamps}))
 
     def fail(self, record: Record, error: str) -> None:
-        with self.locked():
+        with self.lock:
             old = self.record(record.output)
-            if (
-                old or not self.record_path(record.output).exists()
-            ):  # Keep a damaged one as evidence.
+            # A damaged record is kept as evidence.
+            if old or not self.record_path(record.output).exists():
                 self._write((old or record).model_copy(update={"error": error}))
 
     def _write(self, record: Record) -> None:
@@ -138,5 +131,5 @@ def _read(path: Path) -> Record | None:
         if content["format_version"] > FORMAT_VERSION:
             raise UserError(f"{path}: was written by a later release; update ComfyUI-CareCom")
         return Record.model_validate(content)
-    except (FileNotFoundError, ValueError, KeyError, TypeError, ValidationError):
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, l1_loss, mse_loss, pixel_unshuffle
 
 from carecom_core.imaging.product import View
-from carecom_core.imaging.reference import prepare_reference
 from carecom_core.miniature.start import fresh_autoencoder
 from carecom_core.model.architecture import Architecture
 from carecom_core.model.autoencoder import Autoencoder
@@ -65,7 +64,7 @@ def train_encoder(
     def example(index: int) -> tuple[Tensor, Tensor, Tensor]:
         photo = photos[index]()
         places = View(photo.surface, photo.view.matte, photo.view.bounds, transparent=False)
-        pixels, surface = to_batch([prepare_reference(view, size) for view in (photo.view, places)])
+        pixels, surface = to_batch(encoder.prepare([photo.view, places]))
         pose = torch.tensor([photo.pose[0] / 75, photo.pose[1] / 15 - 2.3]).repeat(8) / 2
         grid = size // patch
         where = adaptive_avg_pool2d(surface, grid).flatten(1).repeat(16, 1)

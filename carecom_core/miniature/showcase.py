@@ -51,8 +51,7 @@ class Trial:
 
 def features(pipeline: Pipeline, groups: Sequence[Sequence[View]]) -> Tensor:
     """(B, K, 1 + N, D), for B groups of K views."""
-    size = pipeline.encoder.reference_size
-    prepared = [prepare_reference(view, size) for views in groups for view in views]
+    prepared = pipeline.encoder.prepare(view for views in groups for view in views)
     return pipeline.encoder.encode(prepared).unflatten(0, (len(groups), -1))
 
 

@@ -69,6 +69,11 @@ class Adapter:
         }
 
 
+def calibrators_of(base: Checkpoint, adapter: Adapter | None) -> Calibrators | None:
+    """An adapter's take the place of any that the base has."""
+    return adapter.calibrators if adapter else base.calibrators()
+
+
 def _pairs(tensors: dict[str, Tensor], base: Checkpoint) -> dict[str, tuple[Tensor, Tensor]]:
     pairs = {}
     for stem in {name.removesuffix(DOWN).removesuffix(UP) for name in tensors}:

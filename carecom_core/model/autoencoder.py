@@ -32,6 +32,7 @@ class Autoencoder(nn.Module):
             model = cls(checkpoint.architecture)
         rename = partial(vae_name, checkpoint.architecture)
         load_renamed(model.vae, checkpoint, (VAE,), rename, dtype)
+        model.vae.enable_slicing()  # A batch is no faster, and takes a gigabyte a picture.
         return model.to(memory_format=fast_layout(dtype))
 
     def encode(self, pictures: Tensor) -> Tensor:

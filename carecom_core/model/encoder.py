@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import OrderedDict
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from carecom_core.imaging.pixels import Array
+from carecom_core.imaging.product import View
+from carecom_core.imaging.reference import prepare_reference
 from carecom_core.model.architecture import ENCODER, PROJECTION, TOWER, UNCONDITIONAL, Architecture
 from carecom_core.model.checkpoint import Checkpoint
 from carecom_core.model.naming import load_renamed
@@ -63,9 +66,12 @@ class ForegroundEncoder(nn.Module):
         features: Tensor = self.final_ln(self.mapper(self.tower.post_layernorm(hidden)))
         return features
 
+    def prepare(self, views: Iterable[View]) -> list[Array]:
+        return [prepare_reference(view, self.reference_size) for view in views]
+
     @torch.no_grad()
     def encode(self, references: list[Array]) -> Tensor:
-        """As `forward`, for uint8 pictures, in bounded memory."""
+        """As `forward`, for what `prepare` gives, in bounded memory."""
         return torch.cat([self(some) for some in to_batch(references).split(VIEWS_AT_ONCE)]).float()
 
 

@@ -1,19 +1,27 @@
 """The `carecom` renderer outside a graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
 
 from carecom_core.finishing.look import Look
 from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.product import Product
-from carecom_core.imaging.reference import prepare_reference
 from carecom_core.model.adapter import Adapter
 from carecom_core.model.calibration import Switches
 from carecom_core.model.checkpoint import Checkpoint
 from carecom_core.model.recipe import Recipe
 from carecom_core.model.tensors import to_arrays, to_batch
 from carecom_core.model.tokens import Tokens
-from carecom_core.renderers import Generative
+from carecom_core.renderers import Canvas, Generative
+
+
+def pictures_at_once(device: torch.device) -> int:
+    """One picture leaves much of a large card idle. Elsewhere, a batch only takes memory."""
+    large = device.type == "cuda" and torch.cuda.get_device_properties(device).total_memory > 15e9
+    return 8 if large else 1
 
 
 class Painter:
@@ -29,30 +37,29 @@ class Painter:
 
         self.pipeline = Pipeline(checkpoint, recipe.precision)
         self.recipe, self.progress = recipe, progress
-        self._tokens = WeakKeyDictionary[Product, Tokens]()
+        self._features = WeakKeyDictionary[Product, Tensor]()
 
     def renderer(
         self, adapter: Adapter | None = None, look: Look = Look(), switches: Switches = Switches()
     ) -> Generative:
-        def draw(product: Product, window: Array, mask: Array, seed: int) -> Array:
+        def draw(canvases: Sequence[Canvas]) -> list[Array]:
             self.pipeline.use(adapter)
             drawn = self.pipeline.draw(
-                to_batch([window]),
-                to_batch([mask]),
-                self._encode(product),
-                [seed],
+                to_batch([canvas.pixels for canvas in canvases]),
+                to_batch([canvas.window.mask() for canvas in canvases]),
+                Tokens.of(torch.stack([self._encode(canvas.product) for canvas in canvases])),
+                [canvas.seed for canvas in canvases],
                 self.recipe,
                 switches,
                 on_step=lambda done, _: self.progress(done, self.recipe.steps),
             )
-            return to_arrays(drawn)[0]
+            return to_arrays(drawn)
 
         stated = self.pipeline.checkpoint.architecture.stated
         return Generative(draw, stated.resolution, stated.window_context, look)
 
-    def _encode(self, product: Product) -> Tokens:
-        if product not in self._tokens:
-            size = self.pipeline.encoder.reference_size
-            prepared = [prepare_reference(view, size) for view in product.views]
-            self._tokens[product] = self.pipeline.encode(prepared)
-        return self._tokens[product]
+    def _encode(self, product: Product) -> Tensor:
+        if product not in self._features:
+            encoder = self.pipeline.encoder
+            self._features[product] = encoder.encode(encoder.prepare(product.views))
+        return self._features[product]

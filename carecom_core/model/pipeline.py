@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache, lru_cache, partial
 
 import torch
 from diffusers import DDIMScheduler, DPMSolverMultistepScheduler
 from torch import Tensor
 
-from carecom_core.imaging.pixels import Array
-from carecom_core.model.adapter import Adapter
+from carecom_core.model.adapter import Adapter, calibrators_of
 from carecom_core.model.architecture import LATENT_CHANNELS
 from carecom_core.model.attention import Context
 from carecom_core.model.autoencoder import Autoencoder
@@ -19,6 +19,7 @@ from carecom_core.model.denoiser import Denoiser, load_unet
 from carecom_core.model.encoder import ForegroundEncoder
 from carecom_core.model.naming import unet_name
 from carecom_core.model.recipe import Recipe
+from carecom_core.model.replay import Outputs, Replay
 from carecom_core.model.scene import scene_channels
 from carecom_core.model.schedule import BETAS, starting_noise, trailing_timesteps
 from carecom_core.model.tokens import Tokens
@@ -40,6 +41,9 @@ class Pipeline:
         self.autoencoder.to(self.device)
         self.calibrators = checkpoint.calibrators()
         self.adapter: Adapter | None = None
+        self._predictor = cache(lambda switches: Replay(partial(self._predict, switches)))
+        # By the tensors' identity, so that a picture's steps share its keys and values.
+        self._context = lru_cache(1)(lambda *features: self.context(Tokens(*features)))
 
     @torch.no_grad()
     def use(self, adapter: Adapter | None) -> None:
@@ -56,17 +60,15 @@ class Pipeline:
         ):
             pair = after.get(name.removesuffix(".weight"))
             parameters[name].copy_(weight.float() + pair[1] @ pair[0] if pair else weight)
-        self.calibrators = adapter.calibrators if adapter else self.checkpoint.calibrators()
-        self.adapter = adapter
+        self.calibrators, self.adapter = calibrators_of(self.checkpoint, adapter), adapter
+        self._predictor.cache_clear()
+        self._context.cache_clear()
 
     def calibration(self, switches: Switches = Switches()) -> Calibration | None:
         """None if there are no calibrator weights: untrained ones would change nothing."""
         if self.calibrators is None:
             return None
         return Calibration(self.calibrators.to(self.device), self.encoder.proj_out, switches)
-
-    def encode(self, references: list[Array]) -> Tokens:
-        return Tokens.of(self.encoder.encode(references)[None])
 
     @torch.no_grad()
     def context(self, tokens: Tokens) -> Context:
@@ -101,21 +103,32 @@ class Pipeline:
         switches: Switches = Switches(),
         on_step: OnStep | None = None,
     ) -> Tensor:
-        scheduler = _scheduler(recipe)
-        context, calibration = self.context(tokens), self.calibration(switches)
-        latent, branches = noise.to(self.device), 1 if recipe.guidance == 1 else 2
-        for done, timestep in enumerate(scheduler.timesteps, start=1):
-            inputs = torch.cat([latent, scene.to(latent)], dim=1).repeat(branches, 1, 1, 1)
-            predicted = self.denoiser(inputs, timestep[None], context, tokens, calibration)
-            conditional, unconditional = (
-                predicted.noise[: len(latent)],
-                predicted.noise[-len(latent) :],
-            )
+        scheduler, predict = _scheduler(recipe), self._predictor(switches)
+        # A copy to the card inside the loop would make each step wait for the last.
+        latent, scene, timesteps, *features = (
+            tensor.to(self.device)
+            for tensor in (noise, scene, scheduler.timesteps, tokens.global_, tokens.local)
+        )
+        branches = 1 if recipe.guidance == 1 else 2
+        for step, timestep in enumerate(scheduler.timesteps):
+            inputs = torch.cat([latent, scene], dim=1).repeat(branches, 1, 1, 1)
+            predicted = predict(inputs, timesteps[step, None], *features)
+            both = predicted.pop("noise")
+            conditional, unconditional = both[: len(latent)], both[-len(latent) :]
             guided = unconditional + recipe.guidance * (conditional - unconditional)
             latent = scheduler.step(guided, timestep, latent).prev_sample
             if on_step:
-                on_step(done, predicted.calibrated)
+                on_step(step + 1, Tokens(**predicted) if predicted else None)
         return latent
+
+    def _predict(
+        self, switches: Switches, inputs: Tensor, timestep: Tensor, *features: Tensor
+    ) -> Outputs:
+        """The noise and, if there are calibrators, the two kinds of calibrated tokens."""
+        context, calibration = self._context(*features), self.calibration(switches)
+        predicted = self.denoiser(inputs, timestep, context, Tokens(*features), calibration)
+        calibrated = vars(predicted.calibrated) if predicted.calibrated else {}
+        return {"noise": predicted.noise} | calibrated
 
 
 def _scheduler(recipe: Recipe) -> DDIMScheduler | DPMSolverMultistepScheduler:

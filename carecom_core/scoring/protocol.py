@@ -19,6 +19,7 @@ from carecom_core.imaging.window import Window
 from carecom_core.model.adapter import Adapter
 from carecom_core.model.calibration import Switches
 from carecom_core.model.painter import Painter
+from carecom_core.renderers import Canvas
 from carecom_core.scoring.scores import Identity, background_ssim
 from carecom_core.training.finetune import finetune
 from carecom_core.training.settings import Settings
@@ -84,7 +85,7 @@ class Protocol:
         renderer = self.painter.renderer(adapter, switches=switches)
         window = Window(box, background.frame, renderer.resolution)
         cut = window.cut(background)
-        drawn = renderer.draw(product, cut, window.mask(), self.seed)
+        drawn = renderer.draw([Canvas(product, window, cut, self.seed)])[0]
         figures = {
             name: identity.score(drawn, window.inner_box, product.views)
             for name, identity in self.identities.items()

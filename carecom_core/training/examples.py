@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
@@ -13,7 +13,6 @@ from torch import Tensor
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import size_of
 from carecom_core.imaging.product import View
-from carecom_core.imaging.reference import prepare_reference
 from carecom_core.imaging.window import Window
 from carecom_core.model.architecture import Architecture
 from carecom_core.model.autoencoder import Autoencoder
@@ -39,9 +38,6 @@ class Batch:
     """(B, K, 1 + N, D): features of perturbed views."""
     truth: Tensor
     """(B, 1 + N, D): features of the ground truth's own, unperturbed, foreground."""
-
-    def to(self, device: torch.device) -> Batch:
-        return Batch(*(getattr(self, part.name).to(device) for part in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -108,5 +104,4 @@ class Examples:
         return self.subjects[subject][index]().converted(None)
 
     def _features(self, view: View) -> Tensor:
-        prepared = prepare_reference(view, self.architecture.reference_size)
-        return self.encoder.encode([prepared])[0].cpu()
+        return self.encoder.encode(self.encoder.prepare([view]))[0].cpu()

@@ -35,29 +35,38 @@ class Objective:
     weights: Weights
     dtype: torch.dtype
 
-    def __call__(self, batch: Batch, step: Step) -> tuple[Tensor, dict[str, Tensor]]:
-        """The total loss, and its terms by name."""
-        device, size = self.unconditional.device, len(batch.latent)
-        batch = batch.to(device)
+    def pose(self, batch: Batch, step: Step) -> list[Tensor]:
+        """The arguments of `terms`: all of a step's randomness, drawn on the CPU."""
+        size = len(batch.latent)
         timesteps = torch.randint(TRAINING_STEPS, (size,), generator=step.generator)
-        noise = torch.randn(batch.latent.shape, generator=step.generator).to(device)
-        signal = signal_levels()[timesteps].view(-1, 1, 1, 1).to(device)
+        noise = torch.randn(batch.latent.shape, generator=step.generator)
+        signal = signal_levels()[timesteps].view(-1, 1, 1, 1)
         noisy = signal.sqrt() * batch.latent + (1 - signal).sqrt() * noise
+        inputs = torch.cat([noisy, batch.scene], dim=1)
+        emphasis = (1 / signal).clamp(max=self.weights.noise_emphasis)
         # Examples are drawn independently, so the last rows are as good a choice to drop as any.
         kept = sum(step.rng.random() >= self.weights.context_dropout for _ in range(size))
-        tokens = Tokens.of(batch.references[:kept])
-        with autocast(device, self.dtype):
-            context = Context(self.projection(tokens.joined()), self.unconditional)
-            inputs = torch.cat([noisy, batch.scene], dim=1)
-            predicted = self.denoiser(inputs, timesteps, context, tokens, self.calibration)
+        posed = inputs, timesteps, noise, emphasis, batch.references[:kept], batch.truth[:kept]
+        return [tensor.to(self.unconditional.device) for tensor in posed]
 
-        emphasis = (1 / signal).clamp(max=self.weights.noise_emphasis)
+    def terms(
+        self,
+        inputs: Tensor,
+        timesteps: Tensor,
+        noise: Tensor,
+        emphasis: Tensor,
+        references: Tensor,
+        truth: Tensor,
+    ) -> dict[str, Tensor]:
+        tokens = Tokens.of(references)
+        with autocast(inputs.device, self.dtype):
+            context = Context(self.projection(tokens.joined()), self.unconditional)
+            predicted = self.denoiser(inputs, timesteps, context, tokens, self.calibration)
         terms = {"denoising": (emphasis * (predicted.noise - noise).square()).mean()}
-        total = terms["denoising"]
         if predicted.calibrated:
-            targets = calibration_targets(tokens, batch.truth[:kept])
-            terms |= calibration_losses(predicted.calibrated, targets)
-            total = (
-                total + self.weights.global_ * terms["global"] + self.weights.local * terms["local"]
-            )
-        return total, terms
+            terms |= calibration_losses(predicted.calibrated, calibration_targets(tokens, truth))
+        return terms
+
+    def total(self, terms: dict[str, Tensor]) -> Tensor:
+        weights = {"denoising": 1, "global": self.weights.global_, "local": self.weights.local}
+        return torch.stack([weights[name] * term for name, term in terms.items()]).sum()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from carecom_core.model.adapter import Adapter
+from carecom_core.model.adapter import Adapter, calibrators_of
 from carecom_core.model.autoencoder import Autoencoder
 from carecom_core.model.calibration import Calibration, Calibrators
 from carecom_core.model.checkpoint import Checkpoint
@@ -33,7 +33,7 @@ class Session:
         self.denoiser.to(device)
         with torch.random.fork_rng([]):
             torch.manual_seed(settings.seed)
-            given = start.calibrators if start else base.calibrators()
+            given = calibrators_of(base, start)
             if given:  # A copy: the original may be in use, or made under inference mode.
                 given = Calibrators.of(base.architecture, given.source, given.state_dict())
             self.calibrators = given or Calibrators(base.architecture, settings.source)

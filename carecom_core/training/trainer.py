@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 import torch
 from torch import Tensor
 
+from carecom_core.model.replay import Replay
 from carecom_core.training.examples import Examples
 from carecom_core.training.objective import Objective
 from ftopnet_core.support.loop import Figures, History, Optimiser, Run, Step, figures
@@ -36,9 +37,15 @@ def train(
     """Train `groups`, each some parameters and their learning rate."""
     optimiser = Optimiser(groups, run.team, betas=(0.9, 0.99))
 
-    def losses(source: Examples, step: Step) -> tuple[Tensor, dict[str, Tensor]]:
+    def pose(source: Examples, step: Step) -> list[Tensor]:
         batch = source.draw(step.rng, plan.batch_size, step.rng.randint(*plan.references))
-        return objective(batch, step)
+        return objective.pose(batch, step)
+
+    @Replay
+    def differentiate(*posed: Tensor) -> dict[str, Tensor]:
+        terms = objective.terms(*posed)
+        optimiser.differentiate(objective.total(terms))
+        return {name: term.detach() for name, term in terms.items()}
 
     @torch.no_grad()
     def validate(source: Examples) -> Figures:
@@ -46,13 +53,14 @@ def train(
         steps = (
             Step.seeded(n, VALIDATION_BATCHES, "validation") for n in range(VALIDATION_BATCHES)
         )
-        return {"validation": float(torch.stack([losses(source, s)[0] for s in steps]).mean())}
+        totals = [objective.total(objective.terms(*pose(source, step))) for step in steps]
+        return {"validation": float(torch.stack(totals).mean())}
 
     def take_step(step: Step) -> Figures:
         due = step.number % max(1, plan.steps // VALIDATIONS) == 0 or step.number + 1 == plan.steps
         measured = validate(held_out) if held_out and due and run.team.leads else {}
-        total, terms = losses(examples, step)
-        optimiser.descend(total, step)
+        terms = differentiate(*pose(examples, step))
+        optimiser.update(step)
         return figures(terms) | measured
 
     rates = [group["peak"] for group in optimiser.adam.param_groups]

@@ -64,7 +64,13 @@ class Optimiser:
         self.team = team
 
     def descend(self, loss: Tensor, step: Step) -> None:
+        self.differentiate(loss)
+        self.update(step)
+
+    def differentiate(self, loss: Tensor) -> None:
         torch.autograd.backward(loss, inputs=self.parameters)
+
+    def update(self, step: Step) -> None:
         if self.team.size > 1:
             for parameter in self.parameters:
                 parameter.grad = (
@@ -81,7 +87,7 @@ class Optimiser:
         for group in self.adam.param_groups:
             group["lr"] = group["peak"] * warm_up * decay
         self.adam.step()
-        self.adam.zero_grad()
+        self.adam.zero_grad(set_to_none=False)  # A recorded step writes to the same tensors.
 
     def state_dict(self) -> dict[str, Any]:
         return {"adam": self.adam.state_dict(), "parameters": [p.detach() for p in self.parameters]}

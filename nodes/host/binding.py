@@ -15,7 +15,7 @@ from comfy.model_patcher import ModelPatcher
 from comfy.patcher_extension import WrappersMP
 from torch import Tensor, nn
 
-from carecom_core.model.adapter import Adapter
+from carecom_core.model.adapter import Adapter, calibrators_of
 from carecom_core.model.architecture import PROJECTION
 from carecom_core.model.calibration import Calibration, Calibrators, Switches
 from carecom_core.model.checkpoint import Checkpoint
@@ -43,7 +43,7 @@ class Binding:
     switches: Switches = Switches()
 
     def calibrators(self) -> Calibrators | None:
-        return self.adapter.calibrators if self.adapter else self.base.calibrators()
+        return calibrators_of(self.base, self.adapter)
 
 
 @dataclass

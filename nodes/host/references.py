@@ -13,7 +13,6 @@ from torch import Tensor
 
 from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.product import Product
-from carecom_core.imaging.reference import prepare_reference
 from carecom_core.model.architecture import LATENT_CHANNELS, LATENT_SCALE
 from carecom_core.model.checkpoint import Checkpoint
 from carecom_core.model.encoder import ForegroundEncoder
@@ -28,13 +27,10 @@ Conditioning = list[list[Any]]
 
 class Encoder:
     def __init__(self, base: Checkpoint, dtype: torch.dtype) -> None:
-        self.base = base
         self.patcher: ModelPatcher = memory.patcher_for(ForegroundEncoder.load(base, dtype))
 
     def prepare(self, product: Product) -> list[Array]:
-        return [
-            prepare_reference(view, self.base.architecture.reference_size) for view in product.views
-        ]
+        return self.patcher.model.prepare(product.views)
 
     def features(self, prepared: list[Array]) -> Tensor:
         memory.load(self.patcher)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import comfy.sample
@@ -18,7 +18,7 @@ from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.product import Product
 from carecom_core.model.schedule import ddim_timesteps, starting_noise
 from carecom_core.model.tensors import to_batch
-from carecom_core.renderers import Generative
+from carecom_core.renderers import Canvas, Generative
 from ftopnet_core.support.errors import UserError
 
 from .binding import binding_of
@@ -80,21 +80,25 @@ class Sampler:
     ) -> Generative:
         architecture = binding_of(model).base.architecture
 
-        def draw(product: Product, window: Array, mask: Array, seed: int) -> Array:
-            encoded = encode(product)
+        def draw_one(canvas: Canvas) -> Array:
+            encoded, seed = encode(canvas.product), canvas.seed
             widths = encoded.context.shape[-1], vae.downscale_ratio
             if widths != (architecture.context_width, architecture.downscale):
                 raise UserError(
                     "the MODEL, the VAE and the references must come from one checkpoint"
                 )
             positive, negative, empty = encoded.conditioning(
-                vae, to_batch([window]), to_batch([mask])
+                vae, to_batch([canvas.pixels]), to_batch([canvas.window.mask()])
             )
             latent = self.denoise(
                 model, starting_noise(empty.shape, seed), positive, negative, seed
             )
             drawn: Array = vae.decode(latent)[0].float().cpu().numpy()
             return drawn
+
+        def draw(canvases: Sequence[Canvas]) -> list[Array]:
+            """Apart, since the host's ancestral samplers draw one stream of noise for a batch."""
+            return [draw_one(canvas) for canvas in canvases]
 
         stated = architecture.stated
         return Generative(draw, stated.resolution, stated.window_context, look, fit_box)
