@@ -8,25 +8,11 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measure import BOTTLE, TABLE, carecom, enlarged, peak_memory, timed
+from measure import carecom, make_inputs, peak_memory, running_host, timed
 from PIL import Image
 
 from carecom_core.api import read_picture
 from carecom_core.imaging.files import encode_picture
-
-
-def make_inputs(folder, args):
-    photos = sorted(args.photos.rglob("*.jpg")) if args.photos else [TABLE]
-    for n in range(args.backgrounds):
-        enlarged(
-            photos[n * len(photos) // args.backgrounds],
-            args.size,
-            folder / f"backgrounds/{n}.jpg",
-            n,
-        )
-    height = args.size[1] * 3 // 4
-    for n in range(args.products):
-        enlarged(BOTTLE / f"{n % 5}.png", (height // 2, height), folder / f"products/{n}.png", n)
 
 
 def floor(folder, out, suffix):
@@ -59,8 +45,6 @@ def pillow_floor(folder, args):
 
 
 def as_a_node(folder, suffix):
-    from support.host import running_host
-
     with running_host(folder.parent) as host:
         graph = host.graph()
         graph.CareComCatalogue(format=suffix)
@@ -81,12 +65,11 @@ def main():
     args.size = tuple(args.size)
     with tempfile.TemporaryDirectory() as name:
         folder, out = Path(name, "input"), Path(name, "out")
-        make_inputs(folder, args)
+        inputs = make_inputs(folder, args.products, args.backgrounds, args.size, args.photos)
         for suffix in args.formats:
             least = timed(lambda suffix=suffix: floor(folder, out, suffix))
             shutil.rmtree(out)
-            job = "--products", folder / "products", "--backgrounds", folder / "backgrounds"
-            seconds, memory = carecom("batch", *job, "--out", out, "--format", suffix)
+            seconds, memory = carecom("batch", **inputs, out=out, format=suffix)
             shutil.rmtree(out)
             print(
                 f"{suffix}: command {seconds:.1f} s, {memory:.2f} GB; "

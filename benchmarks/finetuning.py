@@ -82,7 +82,7 @@ def main():
     )
     print(f"peak RAM: {peak_memory():.1f} GB", flush=True)
     if torch.cuda.is_available():
-        print(f"peak GPU memory: {torch.cuda.max_memory_allocated() / 1e9:.1f} GB")
+        print(f"peak GPU memory: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")
     gc.collect()
     theirs = authors(base, 3)
     print(f"authors' step: {theirs:.2f} s, {peak_memory():.1f} GB; {theirs / step:.2f}x")

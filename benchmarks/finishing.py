@@ -14,6 +14,7 @@ from carecom_core.finishing.generative import finish
 from carecom_core.finishing.stitch import as_edit
 from carecom_core.imaging.pixels import blur, luminance, mix, to_depth
 from carecom_core.imaging.window import Window
+from carecom_core.renderers import Order
 from ftopnet_core.data.murecom import read_murecom
 
 SIZE = 512
@@ -55,12 +56,11 @@ def turned(view, rng):
 
 
 def make_case(case, product, plate, rng):
-    """The references, the true picture, what a model might have drawn, and the true layers."""
+    """The references, the true picture, what a model might have drawn, its box and its matte."""
     shown = turned(product.hero, rng) if case in {"new view and blur", "all"} else product.hero
     references = Product(product.views[1:]) if case == "unseen view" else product
-    layers = Exact(Look(match=0, cast_shadow=0)).render(
-        Product((shown,)), plate, Box(116, 116, 396, 396)
-    )
+    order = Order(Product((shown,)), plate, Box(116, 116, 396, 396))
+    layers = Exact(Look(match=0, cast_shadow=0)).render(order)
     matte = layers.box.placed(layers.product.alpha, plate.size)
     truth = layers.onto(plate).pixels
     if case in {"new light", "all"}:

@@ -7,6 +7,8 @@ import sys
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
+import torch
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -17,9 +19,9 @@ def host_folder():
     return folder
 
 
-def start_host(cpu=True):
+def start_host():
     sys.path.insert(0, str(host_folder()))
-    importlib.import_module("comfy.cli_args").args.cpu = cpu
+    importlib.import_module("comfy.cli_args").args.cpu = not torch.cuda.is_available()
     importlib.import_module("utils.install_util")  # Before the host puts comfy/utils.py first.
     for name in ("server", "comfy_api.latest"):
         importlib.import_module(name)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -13,7 +14,10 @@ from carecom_core.imaging.pixels import LANCZOS, resize, to_depth
 
 ROOT = Path(__file__).resolve().parents[1]
 BOTTLE, TABLE = ROOT / "samples/products/bottle", ROOT / "samples/backgrounds/table.jpg"
-sys.path.append(str(ROOT / "tests"))  # For support.host, which starts a real ComfyUI.
+sys.path.append(str(ROOT / "tests"))
+
+from support.commands import words  # noqa: E402
+from support.host import running_host as running_host  # noqa: E402
 
 
 def timed(work):
@@ -22,29 +26,27 @@ def timed(work):
     return time.perf_counter() - started
 
 
-def in_a_process(*arguments):
-    """Seconds and peak resident gigabytes of `python ARGUMENTS`. Linux only."""
-    started, peak = time.perf_counter(), 0
-    with subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        while process.poll() is None:
-            peak = max(peak, peak_memory(process.pid))
-            time.sleep(0.005)
-    if process.returncode:
-        sys.exit(f"failed: {arguments}")
-    return time.perf_counter() - started, peak
-
-
 def peak_memory(pid=None):
+    """In gigabytes. Linux only."""
     lines = Path(f"/proc/{pid or os.getpid()}/status").read_text().splitlines()
     return next(
         (int(line.split()[1]) * 1024 / 1e9 for line in lines if line.startswith("VmHWM")), 0
     )
 
 
-def carecom(*arguments):
-    return in_a_process("-m", "carecom_core", *arguments)
+def carecom(*arguments, **options):
+    """Seconds and peak resident gigabytes of the command. Keywords become options."""
+    started, peak = time.perf_counter(), 0
+    line = [sys.executable, "-m", "carecom_core", *words(*arguments, **options)]
+    with tempfile.TemporaryFile("w+") as log:
+        with subprocess.Popen(line, stdout=log, stderr=log) as process:
+            while process.poll() is None:
+                peak = max(peak, peak_memory(process.pid))
+                time.sleep(0.005)
+        if process.returncode:
+            log.seek(0)
+            sys.exit(log.read()[-2000:])
+    return time.perf_counter() - started, peak
 
 
 def enlarged(source, size, out=None, seed=0):
@@ -58,3 +60,14 @@ def enlarged(source, size, out=None, seed=0):
     if out:
         write_picture(out, picture)
     return picture
+
+
+def make_inputs(folder, products, backgrounds, size, photos=None):
+    """A catalogue's two folders, by their options' names. `photos` holds JPEGs to enlarge."""
+    sources = sorted(photos.rglob("*.jpg")) if photos else [TABLE]
+    for n in range(backgrounds):
+        enlarged(sources[n * len(sources) // backgrounds], size, folder / f"backgrounds/{n}.jpg", n)
+    height = size[1] * 3 // 4
+    for n in range(products):
+        enlarged(BOTTLE / f"{n % 5}.png", (height // 2, height), folder / f"products/{n}.png", n)
+    return {name: folder / name for name in ("products", "backgrounds")}

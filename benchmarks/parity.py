@@ -17,7 +17,7 @@ from carecom_core.model.scene import scene_channels
 from carecom_core.model.tensors import to_arrays
 from carecom_core.model.tokens import Tokens
 
-LIMIT = 1e-4
+LIMITS = {"fp32": 1e-4, "auto": 5e-2}
 TIMESTEP = 501
 
 
@@ -26,36 +26,45 @@ def by_view(context, views):
     return torch.cat([context[0, :views, None], context[0, views:].unflatten(0, (views, -1))], 1)
 
 
-def through_diffusers(checkpoint, references, window, mask, noise):
-    pipeline = Pipeline(checkpoint, "fp32", torch.device("cpu"))
+def through_diffusers(checkpoint, precision, references, window, mask, noise):
+    pipeline = Pipeline(checkpoint, precision)
     features = pipeline.encoder.encode(references)
     tokens = Tokens.of(features[None])
     context = pipeline.context(tokens)
     scene = scene_channels(window, mask, pipeline.autoencoder.encode)
-    inputs = torch.cat([noise, scene], dim=1).repeat(2, 1, 1, 1)
+    inputs = torch.cat([noise, scene.cpu()], dim=1).repeat(2, 1, 1, 1)
     predicted = pipeline.denoiser(inputs, torch.tensor([TIMESTEP]), context, tokens).noise
     latent = pipeline.sample(noise, scene, tokens, Recipe("ddim", 4))
     image = pipeline.autoencoder.decode(latent) * 2 - 1
     return features, context.references, scene, *predicted.split(1), latent, image
 
 
-def through_host(checkpoint, references, window, mask, noise):
+def through_host(checkpoint, precision, references, window, mask, noise):
     start_host()
     pack = load_pack()
     import comfy.samplers
 
-    model, vae, encoder = pack("host.loading").load_all(checkpoint, "fp32")
+    model, vae, encoder = pack("host.loading").load_all(checkpoint, precision)
     encoded = encoder.encode(references)
     positive, negative, empty = encoded.conditioning(vae, window, mask)
 
     def predict(conditioning):
         """One Euler step to zero gives the denoised latent, and so the predicted noise."""
-        sigma = model.model.model_sampling.sigmas[TIMESTEP]
+        sigma = model.model.model_sampling.sigmas[TIMESTEP].cpu()
         start, sigmas = noise * (1 + sigma**2).sqrt(), torch.stack([sigma, 0 * sigma])
         euler = comfy.samplers.sampler_object("euler")
-        arguments = model, start / sigma, conditioning, negative, 1, "cpu", euler, sigmas
+        arguments = (
+            model,
+            start / sigma,
+            conditioning,
+            negative,
+            1,
+            model.load_device,
+            euler,
+            sigmas,
+        )
         denoised = comfy.samplers.sample(*arguments, model.model_options, empty, disable_pbar=True)
-        return (start - denoised * LATENT_SCALE) / sigma
+        return (start - denoised.cpu() * LATENT_SCALE) / sigma
 
     sampling = pack("host.sampling")
     sampler = sampling.Sampler(steps=4, sampler_name=sampling.AUTHORS)
@@ -71,7 +80,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checkpoint", type=Path, required=True)
     parser.add_argument("--expected", type=Path, required=True)
+    parser.add_argument("--precision", choices=LIMITS, default="fp32")
     args = parser.parse_args()
+    torch.backends.cudnn.allow_tf32 = False  # By default, CUDA's fp32 convolutions keep 10 bits.
     checkpoint, expected = Checkpoint.open(args.checkpoint), load_file(args.expected)
     references = to_arrays(expected["references"] / 255)
     inputs = (
@@ -80,10 +91,10 @@ def main():
         expected["box_mask"].float(),
         expected["noise"],
     )
-    passed = True
+    passed, limit = True, LIMITS[args.precision]
     for name, compute in (("diffusers", through_diffusers), ("ComfyUI", through_host)):
         features, context, scene, conditional, unconditional, latent, image = compute(
-            checkpoint, *inputs
+            checkpoint, args.precision, *inputs
         )
         results = {
             "features_every_8th": features[:, ::8],
@@ -96,10 +107,12 @@ def main():
             "ddim4_image_every_4th": image[..., ::4, ::4],
         }
         for key, result in results.items():
-            error = float((result - expected[key]).norm() / expected[key].float().norm())
-            passed &= error <= LIMIT
+            error = float(
+                (result.float().cpu() - expected[key]).norm() / expected[key].float().norm()
+            )
+            passed &= error <= limit
             print(
-                f"{name:10} {key:22} {error:.1e} {'ok' if error <= LIMIT else 'FAILS'}", flush=True
+                f"{name:10} {key:22} {error:.1e} {'ok' if error <= limit else 'FAILS'}", flush=True
             )
         gc.collect()
     return 0 if passed else 1

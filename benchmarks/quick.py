@@ -1,17 +1,18 @@
 """The things that should take no time: starting, placing, `exact` and finishing; then large inputs."""
 
+import re
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import BOTTLE, TABLE, carecom, enlarged, timed
+from measure import BOTTLE, TABLE, carecom, enlarged, running_host, timed
 
-from carecom_core.api import Box, Exact, Product, compose, load_placement, read_product
+from carecom_core.api import Box, Product, compose, load_placement, read_product
 from carecom_core.finishing.generative import finish
 from carecom_core.finishing.stitch import stitch
 from carecom_core.imaging.window import Window
-from support.host import running_host
 
 BOX = Box(1500, 600, 2100, 1800)
 
@@ -27,10 +28,7 @@ def placing(product):
         placement.placer.backbone.register_forward_hook(lambda *_, passes=passes: passes.append(1))
         products = [Product(product.views, hero) for hero in range(5)]
         seconds = np.array(
-            [
-                [timed(lambda p=p, b=b, on=placement: on.find(p, b, 5)) for b in plates]
-                for p in products
-            ]
+            [[timed(partial(placement.find, p, b, 5)) for b in plates] for p in products]
         )
         print(
             f"placement, {method}: {1000 * np.median(seconds[0, 1:]):.0f} ms a new 4K background, "
@@ -39,73 +37,51 @@ def placing(product):
         )
 
 
+def commands(hero, background, folder):
+    command = partial(
+        carecom, "compose", product=hero, background=background, out=folder / "out.png"
+    )
+    print(f"carecom --help: {median(lambda: carecom(help=True)):.2f} s")
+    print(f"compose, exact, 4K, with a box: {median(lambda: command(box=BOX), 3):.2f} s")
+    print("compose, exact, 4K, placed: {:.1f} s, {:.1f} GB".format(*command()))
+    enlarged(TABLE, (12000, 8400), vast := folder / "vast.jpg")
+    figures = command(background=vast, box="4500,2000,7000,7000", out=folder / "out.jpg")
+    print("100 megapixels: {:.1f} s, {:.1f} GB".format(*figures))
+
+
+def nodes(hero, background, folder):
+    with running_host(folder) as host:
+        share = re.search(r"([\d.]+) seconds: .*CareCom", (folder / "host.log").read_text())[1]
+        print(f"the pack's share of the host's start: {share} s")
+        graph = host.graph()
+        made = graph.CareComExact(
+            product=graph.CareComLoadProducts(path=hero.name),
+            background=graph.CareComLoadPictures(path=background.name),
+            box=graph.box(*BOX.corners),
+        )
+        graph.CareComSavePicture(image=made)
+        print(f"nodes, exact, 4K, load to save: {timed(graph.run):.2f} s")
+
+
+def library(product, plate):
+    print(f"library, exact, 4K: {median(lambda: compose(product, plate, BOX)):.2f} s")
+    made = compose(product, plate, BOX)
+    window = Window.around(made.layers.box, plate.size, 512)
+    stitching = partial(stitch, plate, window, window.cut(made.picture))
+    print(f"stitch, 4K, product 1200 px high: {median(stitching):.2f} s")
+    print(f"finishing it: {median(partial(finish, stitching(), plate, product)):.2f} s")
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder, product = Path(name), read_product(BOTTLE)
-        plate = enlarged(TABLE, (3840, 2160), folder / "input/4k.jpg")
-        hero = folder / "input/hero.png"
+        hero, background = folder / "input/hero.png", folder / "input/4k.jpg"
         enlarged(BOTTLE / "0.png", (1000, 2000), hero)
-        print(f"carecom --help: {median(lambda: carecom('--help')):.2f} s")
-        inputs = (
-            "--product",
-            hero,
-            "--background",
-            folder / "input/4k.jpg",
-            "--out",
-            folder / "out.png",
-        )
-        print(
-            f"compose, exact, 4K, with a box: "
-            f"{median(lambda: carecom('compose', *inputs, '--box', BOX), 3):.2f} s"
-        )
-        print(
-            "compose, exact, 4K, placed: {:.1f} s, {:.1f} GB".format(*carecom("compose", *inputs))
-        )
-        print(f"library, exact, 4K: {median(lambda: compose(product, plate, BOX)):.2f} s")
-        with running_host(folder) as host:
-            start = next(
-                line
-                for line in (folder / "host.log").read_text().splitlines()
-                if "seconds:" in line and "CareCom" in line
-            )
-            print(
-                "the pack's share of the host's start:", start.split(" seconds")[0].split()[-1], "s"
-            )
-            graph = host.graph()
-            loaded = {
-                "product": graph.CareComLoadProducts(path="hero.png"),
-                "background": graph.CareComLoadPictures(path="4k.jpg"),
-            }
-            graph.CareComSavePicture(
-                image=graph.CareComExact(**loaded, box=graph.box(*BOX.corners))
-            )
-            print(f"nodes, exact, 4K, load to save: {timed(graph.run):.2f} s")
-
+        plate = enlarged(TABLE, (3840, 2160), background)
+        commands(hero, background, folder)
+        nodes(hero, background, folder)
+        library(product, plate)
         placing(product)
-        layers = Exact().render(product, plate, BOX)
-        window = Window.around(layers.box, plate.size, 512)
-        drawn = window.cut(layers.onto(plate))
-        stitched = stitch(plate, window, drawn)
-        print(
-            f"stitch, 4K, product 1200 px high: "
-            f"{median(lambda: stitch(plate, window, drawn)):.2f} s"
-        )
-        print(f"finishing it: {median(lambda: finish(stitched, plate, product)):.2f} s", flush=True)
-
-        enlarged(TABLE, (12000, 8400), folder / "vast.jpg")
-        vast = (
-            "--background",
-            folder / "vast.jpg",
-            "--box",
-            "4500,2000,7000,7000",
-            "--out",
-            folder / "vast-out.jpg",
-        )
-        print(
-            "100 megapixels: {:.1f} s, {:.1f} GB".format(
-                *carecom("compose", "--product", hero, *vast)
-            )
-        )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import shutil
 import statistics
 import tempfile
 import time
@@ -10,10 +11,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from diffusers import DDIMScheduler
-from measure import BOTTLE, TABLE, carecom, peak_memory, timed
+from measure import BOTTLE, TABLE, carecom, make_inputs, peak_memory, running_host, timed
 
-from carecom_core.api import Box, compose, read_picture, read_product
-from carecom_core.imaging.reference import prepare_reference
+from carecom_core.api import Box, Product, compose, read_picture, read_product
 from carecom_core.model.adapter import Adapter
 from carecom_core.model.autoencoder import Autoencoder
 from carecom_core.model.calibration import Calibrators
@@ -24,14 +24,15 @@ from carecom_core.model.painter import Painter
 from carecom_core.model.recipe import Recipe
 from carecom_core.model.scene import scene_channels
 from carecom_core.model.schedule import BETAS
-from carecom_core.model.tokens import Tokens
 from ftopnet_core.support.hardware import best_device, compute_dtype
 
 BOX = Box(470, 170, 770, 700)
+PRODUCTS, BACKGROUNDS = 8, 12
+ON_A_CARD = torch.cuda.is_available()
 
 
 def now():
-    if torch.cuda.is_available():
+    if ON_A_CARD:
         torch.cuda.synchronize()
     return time.perf_counter()
 
@@ -44,116 +45,114 @@ def stock(base, dtype, steps):
         load_unet(base, dtype).to(device),
         ForegroundEncoder.load(base, dtype).to(device),
     )
-    vae = Autoencoder.load(base, torch.float32).to(device)
+    vae = Autoencoder.load(base, dtype).to(device)
     scheduler = DDIMScheduler(**BETAS, clip_sample=False, set_alpha_to_one=False, steps_offset=1)
     scheduler.set_timesteps(steps)
-    views, started = read_product(BOTTLE).views, now()
-    features = encoder.encode([prepare_reference(view, 224) for view in views])
-    context = encoder.proj_out(features.flatten(0, 1)[None].to(dtype))
-    context = torch.cat([encoder.learnable_vector.expand_as(context), context])
-    scene = scene_channels(torch.rand(1, 3, 512, 512), torch.zeros(1, 1, 512, 512), vae.encode)
-    latent, marks = torch.randn(1, 4, 64, 64, device=device), [now()]
-    for timestep in scheduler.timesteps:
-        inputs = torch.cat([latent, scene], dim=1).repeat(2, 1, 1, 1).to(dtype)
-        without, with_ = unet(inputs, timestep, context).sample.float().chunk(2)
-        latent = scheduler.step(without + 5 * (with_ - without), timestep, latent).prev_sample
-        marks.append(now())
-    vae.decode(latent)
+    views = read_product(BOTTLE).views
+    for _ in range(1 + ON_A_CARD):
+        started = now()
+        features = encoder.encode(encoder.prepare(views))
+        context = encoder.proj_out(features.flatten(0, 1)[None].to(dtype))
+        context = torch.cat([encoder.learnable_vector.expand_as(context), context])
+        scene = scene_channels(torch.rand(1, 3, 512, 512), torch.zeros(1, 1, 512, 512), vae.encode)
+        latent, marks = torch.randn(1, 4, 64, 64, device=device), [now()]
+        for timestep in scheduler.timesteps:
+            inputs = torch.cat([latent, scene], dim=1).repeat(2, 1, 1, 1).to(dtype)
+            without, with_ = unet(inputs, timestep, context).sample.float().chunk(2)
+            latent = scheduler.step(without + 5 * (with_ - without), timestep, latent).prev_sample
+            marks.append(now())
+        vae.decode(latent)
     return now() - started, statistics.median(np.diff(marks))
 
 
-def ours(base, adapter, recipe):
-    marks = []
-    painter = Painter(base, recipe, lambda *_: marks.append(now()))
-    renderer, product, plate = painter.renderer(adapter), read_product(BOTTLE), read_picture(TABLE)
-    if torch.cuda.is_available():
-        compose(product, plate, BOX, renderer)  # Kernels are chosen on first use.
+def ours(base, adapter):
+    """As `stock`. A card chooses its kernels on the first picture, which is not counted."""
+    marks, product, plate = [], read_product(BOTTLE), read_picture(TABLE)
+    renderer = Painter(base, Recipe(), lambda *_: marks.append(now())).renderer(adapter)
+    for _ in range(1 + ON_A_CARD):
         marks.clear()
-    seconds = timed(lambda: compose(product, plate, BOX, renderer))
-    if torch.cuda.is_available():
-        tokens = Tokens.of(torch.randn(8, 5, 257, 1024, device="cuda"))
-        batch = torch.rand(8, 3, 512, 512), torch.zeros(8, 1, 512, 512), tokens, list(range(8))
-        fastest = min(timed(lambda: painter.pipeline.draw(*batch)) for _ in range(2))
-        print(f"batch of 8: {8 / fastest:.1f} pictures a second")
+        seconds = timed(lambda: compose(Product(product.views), plate, BOX, renderer))
     return seconds, statistics.median(np.diff(marks))
 
 
-def as_nodes(checkpoint, adapter, folder):
-    from support.host import running_host
+def library(base, adapter, folder):
+    reduced = compute_dtype(best_device())
+    picture, step = ours(base, Adapter.load(adapter, base))
+    gc.collect()
+    equal_picture, equal_step = stock(base, reduced, Recipe.steps if ON_A_CARD else 3)
+    stock_picture, stock_step = stock(base, torch.float32, 50)
+    compare("picture, against the authors' recipe", picture, stock_picture)
+    compare("step, against fp32", step, stock_step)
+    compare(f"step, both in {reduced}", step, equal_step)
+    if ON_A_CARD:
+        compare("picture, at equal steps and precision", picture, equal_picture)
 
-    with running_host(folder) as host:
-        (folder / "models/carecom_adapters").mkdir()
-        (folder / "models/carecom_adapters/on.safetensors").symlink_to(adapter)
-        (folder / "models/checkpoints" / checkpoint.name).symlink_to(checkpoint.resolve())
-        graph = host.graph()
-        model = graph.CareComLoadModel(checkpoint=checkpoint.name)
-        product = graph.CareComLoadProducts(path="@samples/products/bottle")
-        drawn = graph.CareComSampler(
-            model=graph.CareComCalibrate(model=model, adapter="on.safetensors"),
-            vae=model.out(1),
-            references=graph.CareComEncodeReferences(encoder=model.out(2), product=product),
-            background=graph.CareComLoadPictures(path="@samples/backgrounds/table.jpg"),
-            box=graph.box(*BOX.corners),
-        )
-        graph.CareComSavePicture(image=drawn)
-        return timed(graph.run), peak_memory(host.process.pid)
+
+def compare(what, own, other):
+    print(f"{what}: {own:.4g} s, stock {other:.4g} s; {other / own:.2f}x", flush=True)
+
+
+def interfaces(base, adapter, folder):
+    inputs = {"product": BOTTLE, "background": TABLE, "box": BOX, "out": folder / "out.png"}
+    command, memory = carecom("compose", **inputs, **model_options(base, adapter))
+    print(f"command, with loading: {command:.1f} s, {memory:.1f} GB", flush=True)
+    with running_host(folder / "host") as host:
+        (host.base / "models/carecom_adapters").mkdir()
+        (host.base / "models/carecom_adapters" / adapter.name).symlink_to(adapter)
+        (host.base / "models/checkpoints" / base.path.name).symlink_to(base.path.resolve())
+        nodes, memory = timed(as_nodes(host, base, adapter).run), peak_memory(host.process.pid)
+        print(f"nodes: {nodes:.1f} s, {memory:.1f} GB; {nodes / command:.2f} of the command")
+        if ON_A_CARD:
+            print(f"nodes, once loaded: {timed(as_nodes(host, base, adapter, seed=1).run):.2f} s")
+
+
+def as_nodes(host, base, adapter, seed=0):
+    graph = host.graph()
+    model = graph.CareComLoadModel(checkpoint=base.path.name)
+    product = graph.CareComLoadProducts(path="@samples/products/bottle")
+    drawn = graph.CareComSampler(
+        model=graph.CareComCalibrate(model=model, adapter=adapter.name),
+        vae=model.out(1),
+        references=graph.CareComEncodeReferences(encoder=model.out(2), product=product),
+        background=graph.CareComLoadPictures(path="@samples/backgrounds/table.jpg"),
+        box=graph.box(*BOX.corners),
+        seed=seed,
+    )
+    graph.CareComSavePicture(image=drawn)
+    return graph
+
+
+def catalogue(base, adapter, folder):
+    """`carecom batch` with placement and finishing. The rate is from the first batch's last file."""
+    for name, size in (("1280 x 720", (1280, 720)), ("4K", (3840, 2160))):
+        for n in range(PRODUCTS):
+            shutil.copytree(BOTTLE, folder / name / f"products/{n}")
+        inputs, out = make_inputs(folder / name, 0, BACKGROUNDS, size), folder / name / "out"
+        whole, _ = carecom("batch", **inputs, out=out, **model_options(base, adapter))
+        written = sorted(path.stat().st_mtime for path in out.glob("*/*.png"))[PRODUCTS - 1 :]
+        rate = (len(written) - 1) / (written[-1] - written[0])
+        print(f"catalogue, {name}: {rate:.2f} pictures a second; {whole:.0f} s with loading")
+
+
+def model_options(base, adapter):
+    return {"renderer": "carecom", "checkpoint": base.path, "adapter": adapter}
 
 
 def main():
+    parts = {part.__name__: part for part in (library, interfaces, catalogue)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checkpoint", type=Path, required=True)
-    parser.add_argument(
-        "--parts", nargs="+", choices=("library", "interfaces"), default=("library", "interfaces")
-    )
+    usual = list(parts) if ON_A_CARD else ["library", "interfaces"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=usual)
     args = parser.parse_args()
     base = Checkpoint.open(args.checkpoint)
-    adapter = Adapter(
-        Calibrators(base.architecture), {}, {}
-    )  # Calibration is on in every run of ours.
-    for module in (adapter.calibrators.grfc, adapter.calibrators.lrfc):
+    calibrators = Calibrators(base.architecture)  # Calibration is on in every run of ours.
+    for module in (calibrators.grfc, calibrators.lrfc):
         torch.nn.init.normal_(module.value.weight, std=1e-3)
-
-    if "library" in args.parts:
-        reduced = compute_dtype(best_device())
-        picture, step = ours(base, adapter, Recipe())
-        gc.collect()
-        equal_step = stock(base, reduced, 20 if torch.cuda.is_available() else 3)[1]
-        stock_picture, stock_step = stock(base, torch.float32, 50)
-        print(
-            f"picture: {picture:.1f} s; "
-            f"authors' recipe {stock_picture:.1f} s; {stock_picture / picture:.2f}x"
-        )
-        print(f"step: {step:.3f} s; stock in fp32 {stock_step:.3f} s; {stock_step / step:.2f}x")
-        print(f"step: stock in {reduced} {equal_step:.3f} s; {equal_step / step:.2f}x", flush=True)
-    if "interfaces" in args.parts:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            adapter.save(folder / "on.safetensors", base)
-            inputs = (
-                "--product",
-                BOTTLE,
-                "--background",
-                TABLE,
-                "--box",
-                BOX,
-                "--out",
-                folder / "out.png",
-            )
-            model = (
-                "--renderer",
-                "carecom",
-                "--checkpoint",
-                args.checkpoint,
-                "--adapter",
-                folder / "on.safetensors",
-            )
-            command, memory = carecom("compose", *inputs, *model)
-            print(f"command, with loading: {command:.1f} s, {memory:.1f} GB", flush=True)
-            nodes, memory = as_nodes(args.checkpoint, folder / "on.safetensors", folder / "host")
-            print(
-                f"nodes on the CPU, with loading: {nodes:.1f} s, {memory:.1f} GB; "
-                f"{nodes / command:.2f} of the command"
-            )
+    with tempfile.TemporaryDirectory() as folder:
+        Adapter(calibrators, {}, {}).save(adapter := Path(folder, "on.safetensors"), base)
+        for part in args.parts:
+            parts[part](base, adapter, Path(folder))
 
 
 if __name__ == "__main__":

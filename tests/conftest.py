@@ -1,13 +1,16 @@
+import os
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
+from support.commands import run_python, words
 from support.host import HOST, running_host
 from support.inputs import SHARED
+
+# By default, CUDA's fp32 convolutions keep 10 bits. The test host inherits this too.
+os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
@@ -24,12 +27,12 @@ class Outcome:
 
 @pytest.fixture
 def carecom(capsys):
-    """Runs the command in this process."""
+    """Runs the command in this process. Keywords become options."""
     from carecom_core.cli import main
 
-    def run(*arguments, status=0, main=main):
+    def run(*arguments, status=0, main=main, **options):
         capsys.readouterr()
-        outcome = Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
+        outcome = Outcome(main(words(*arguments, **options)), *capsys.readouterr())
         assert outcome.status == status, outcome.err
         return outcome
 
@@ -47,7 +50,7 @@ def shared():
 def stand_in(shared, tmp_path_factory):
     """ObjectStitch's layout at 70 M parameters, with noise for weights."""
     path = tmp_path_factory.mktemp("stand-in") / "small.pth"
-    subprocess.run([sys.executable, shared / "objectstitch/stand_in.py", "small", path], check=True)
+    run_python(shared / "objectstitch/stand_in.py", "small", path)
     yield path
     path.unlink()
 

@@ -1,7 +1,6 @@
 import csv
 import json
-import subprocess
-import sys
+from functools import partial
 
 import huggingface_hub
 import numpy as np
@@ -10,6 +9,7 @@ from PIL import Image
 
 from carecom_core.api import Box
 from carecom_core.scoring.scores import ClipIdentity, product_crop
+from support.commands import run_python, words
 from support.inputs import disc, labelled_box, noise_plate, pixels, product_of, save
 
 
@@ -18,51 +18,44 @@ def compose(carecom, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save(disc(), tmp_path / "product.png")
     save(noise_plate(200, 150), tmp_path / "plate.png")
-    usual = {
-        "--product": "product.png",
-        "--background": "plate.png",
-        "--box": "50,40,130,120",
-        "--out": "out.png",
-    }
-    return lambda changes, **more: carecom(
-        "compose", *(word for pair in (usual | changes).items() for word in pair), **more
-    )
+    usual = {"product": "product.png", "background": "plate.png", "box": "50,40,130,120"}
+    return partial(carecom, "compose", **usual, out="out.png")
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"--product": "gone"}, "gone: no such file"),
-        ({"--background": "gone.jpg"}, "gone.jpg: no such file"),
+        ({"product": "gone"}, "gone: no such file"),
+        ({"background": "gone.jpg"}, "gone.jpg: no such file"),
         (
-            {"--box": "150,40,260,120"},
+            {"box": "150,40,260,120"},
             "plate.png: the box 150,40,260,120 reaches outside the 200 x 150",
         ),
-        ({"--box": "1,2,3"}, "not four numbers"),
-        ({"--out": "out.gif"}, "out.gif: cannot write this format"),
-        ({"--out": "plate.png"}, "is one of the inputs"),
-        ({"--out": "plate.png/out.png"}, "cannot be written"),
-        ({"--product": "plate.png"}, "plate.png: has no mask"),
-        ({"--checkpoint": "miniature"}, "add --renderer carecom"),
-        ({"--renderer": "carecom", "--checkpoint": "gone.pth"}, "gone.pth: no such file"),
+        ({"box": "1,2,3"}, "not four numbers"),
+        ({"out": "out.gif"}, "out.gif: cannot write this format"),
+        ({"out": "plate.png"}, "is one of the inputs"),
+        ({"out": "plate.png/out.png"}, "cannot be written"),
+        ({"product": "plate.png"}, "plate.png: has no mask"),
+        ({"checkpoint": "miniature"}, "add --renderer carecom"),
+        ({"renderer": "carecom", "checkpoint": "gone.pth"}, "gone.pth: no such file"),
         (
-            {"--renderer": "carecom", "--checkpoint": "plate.png"},
+            {"renderer": "carecom", "checkpoint": "plate.png"},
             "plate.png: is cut short or is not a checkpoint",
         ),
     ],
 )
 def test_a_mistake_gives_one_line_and_no_file(compose, tmp_path, changes, message):
-    (line,) = compose(changes, status=1).err.splitlines()
+    (line,) = compose(**changes, status=1).err.splitlines()
     assert message in line
     assert sorted(path.name for path in tmp_path.iterdir()) == ["plate.png", "product.png"]
 
 
 def test_the_picture_depends_on_the_seed_and_not_on_names(compose, tmp_path):
-    model = {"--renderer": "carecom", "--checkpoint": "miniature", "--steps": 2}
-    compose(model)
+    model = {"renderer": "carecom", "checkpoint": "miniature", "steps": 2}
+    compose(**model)
     (tmp_path / "plate.png").rename("other.png")
-    compose(model | {"--background": "other.png", "--out": "same.png"})
-    compose(model | {"--background": "other.png", "--out": "seeded.png", "--seed": 1})
+    compose(**model, background="other.png", out="same.png")
+    compose(**model, background="other.png", out="seeded.png", seed=1)
     first, same, seeded = (pixels(tmp_path / f"{name}.png") for name in ("out", "same", "seeded"))
     assert np.array_equal(first, same) and not np.array_equal(first, seeded)
 
@@ -70,16 +63,13 @@ def test_the_picture_depends_on_the_seed_and_not_on_names(compose, tmp_path):
 def test_notes_and_flags_do_not_fail_the_command(compose, tmp_path, stand_in):
     save(Image.new("CMYK", (200, 150), (0, 40, 90, 10)), tmp_path / "print.jpg")
     save(disc((20, 20)), tmp_path / "small.png")
-    said = compose({"--background": "print.jpg", "--product": "small.png", "--layers": "png"}).err
+    said = compose(background="print.jpg", product="small.png", layers="png").err
     assert (
         "converted from CMYK to sRGB" in said
         and "flagged: out.png: the product was enlarged" in said
     )
     assert (tmp_path / "out.shadow.png").exists()
-    assert (
-        "untrained"
-        in compose({"--renderer": "carecom", "--checkpoint": stand_in, "--steps": 1}).err
-    )
+    assert "untrained" in compose(renderer="carecom", checkpoint=stand_in, steps=1).err
 
 
 def test_place_prints_a_line_for_each_background(carecom, tmp_path):
@@ -87,13 +77,7 @@ def test_place_prints_a_line_for_each_background(carecom, tmp_path):
         save(noise_plate(*size), tmp_path / f"{size}.jpg") for size in ((300, 200), (90, 400))
     ]
     printed = carecom(
-        "place",
-        "--product",
-        save(labelled_box(), tmp_path / "p.png"),
-        "--count",
-        3,
-        "--background",
-        *plates,
+        "place", product=save(labelled_box(), tmp_path / "p.png"), count=3, background=plates
     )
     lines = [json.loads(line) for line in printed.out.splitlines()]
     assert [line["background"] for line in lines] == list(map(str, plates))
@@ -106,20 +90,9 @@ def test_place_prints_a_line_for_each_background(carecom, tmp_path):
 
 
 def test_an_exact_composite_never_imports_torch(compose):
-    arguments = [
-        "compose",
-        "--product",
-        "product.png",
-        "--background",
-        "plate.png",
-        "--box",
-        "5,5,50,50",
-        "--out",
-        "out.png",
-    ]
-    code = f"import sys, carecom_core.cli as c; assert c.main({arguments}) == 0; "
-    code += "assert 'torch' not in sys.modules"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+    line = words("compose", **compose.keywords)
+    code = f"import sys, carecom_core.cli as c; print(c.main({line}), 'torch' in sys.modules)"
+    assert run_python("-c", code).split()[-2:] == ["0", "False"]
 
 
 def test_download_asks_the_hub_and_explains_a_failure(carecom, tmp_path, monkeypatch):
@@ -132,7 +105,7 @@ def test_download_asks_the_hub_and_explains_a_failure(carecom, tmp_path, monkeyp
         raise ConnectionError("No route.")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
-    assert "Run this again to resume" in carecom("download", "--to", tmp_path, status=1).err
+    assert "Run this again to resume" in carecom("download", to=tmp_path, status=1).err
 
 
 def test_evaluate_writes_table_3(carecom, objects, world, tmp_path):
@@ -141,20 +114,13 @@ def test_evaluate_writes_table_3(carecom, objects, world, tmp_path):
     (tmp_path / "data/Box/bg/0.png").symlink_to(world / "table.png")
     (tmp_path / "data/Box/bg/bbox.txt").write_text("Box 0.png 20 15 66 89\n")
     carecom(
-        *(
-            "evaluate",
-            "--data",
-            tmp_path / "data",
-            "--out",
-            tmp_path / "out",
-            "--checkpoint",
-            "miniature",
-        ),
-        "--table-3",
-        "--steps",
-        2,
-        "--finetune-steps",
-        1,
+        "evaluate",
+        data=tmp_path / "data",
+        out=tmp_path / "out",
+        checkpoint="miniature",
+        table_3=True,
+        steps=2,
+        finetune_steps=1,
     )
     rows = list(csv.DictReader((tmp_path / "out/table.csv").read_text().splitlines()))
     assert [row["method"] for row in rows] == [

@@ -18,7 +18,10 @@ BOX = Box(180, 120, 420, 480)
 
 
 def renderer(draw, look=Look(), resolution=512):
-    return Generative(lambda product, window, mask, seed: draw(window, mask), resolution, 2, look)
+    def draw_all(canvases):
+        return [draw(canvas.pixels, canvas.window.mask()) for canvas in canvases]
+
+    return Generative(draw_all, resolution, 2, look)
 
 
 def pasting(image, blur=0, cast=(1, 1, 1)):

@@ -9,8 +9,8 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from support.host import until
-from support.inputs import catalogue, disc, noise_plate, pictures_under, pixels
-from support.miniature import BOX, Scene
+from support.inputs import catalogue, disc, noise_plate, pictures_under
+from support.miniature import Scene, drawn_by_the_command
 
 
 def test_finetuning_twice_between_samples_leaves_the_base_alone(
@@ -37,60 +37,21 @@ def test_finetuning_twice_between_samples_leaves_the_base_alone(
     scene = Scene(host, precision="fp32")
     loaded = scene.graph.CareComLoadAdapter(model=scene.model, adapter="twice_2.safetensors")
     reloaded = scene.graph.CareComSavePicture(image=scene.sample(model=loaded, finish=False))
-    after = scene.graph.show(
-        scene.sample(finish=False, colour_lock=0.5)
-    )  # Differs, so is not cached.
+    # An input differs, so that the host's cache cannot answer.
+    after = scene.graph.show(scene.sample(finish=False, colour_lock=0.5))
     result = scene.graph.run()
     assert np.array_equal(result.image(after), expected)
     assert np.abs(result.image(reloaded) - second).max() <= 1
     assert hashlib.sha256(miniature.path.read_bytes()).digest() == digest
 
-    carecom(
-        *(
-            "compose",
-            "--product",
-            world / "object",
-            "--background",
-            world / "table.png",
-            "--box",
-            BOX,
-        ),
-        *(
-            "--renderer",
-            "carecom",
-            "--checkpoint",
-            "miniature",
-            "--steps",
-            4,
-            "--no-finish",
-            "--precision",
-            "fp32",
-        ),
-        *(
-            "--adapter",
-            host.output / "carecom_adapters/twice_2.safetensors",
-            "--out",
-            tmp_path / "out.png",
-        ),
-    )
-    assert np.abs(pixels(tmp_path / "out.png") - second).max() <= 1
+    adapter = host.output / "carecom_adapters/twice_2.safetensors"
+    alone = drawn_by_the_command(carecom, world, tmp_path / "out.png", adapter=adapter)
+    assert np.abs(alone - second).max() <= 1
 
 
 def test_pretrained_calibrators_load_and_start_a_finetune(host, carecom, objects):
     out = host.base / "models/carecom_adapters/stage1.safetensors"
-    carecom(
-        "pretrain",
-        "--data",
-        objects,
-        "--checkpoint",
-        "miniature",
-        "--out",
-        out,
-        "--steps",
-        3,
-        "--learning-rate",
-        0.01,
-    )
+    carecom("pretrain", data=objects, checkpoint="miniature", out=out, steps=3, learning_rate=0.01)
     scene = Scene(host)
     graph = scene.graph
     calibrated = graph.CareComCalibrate(model=scene.model, adapter="stage1.safetensors")
@@ -170,7 +131,7 @@ def test_a_cancelled_catalogue_resumes_and_equals_the_commands(host, carecom, tm
     assert host.wait(prompt).interrupted
     done = len(pictures_under(host.output / "job"))
     assert f"{64 - done} made, {done} already done" in graph.run().text(job)
-    carecom("batch", "--table", table, "--out", tmp_path)
+    carecom("batch", table=table, out=tmp_path)
     assert pictures_under(tmp_path) == pictures_under(host.output / "job")
 
 
@@ -224,7 +185,7 @@ def test_placement_gives_boxes_masks_and_pictures_within_its_constraints(host):
     assert [box["score"] for box in boxes] == sorted((box["score"] for box in boxes), reverse=True)
     for box, mask in zip(boxes, result.images(masks), strict=True):
         assert box["x"] >= 100 and box["y"] + box["height"] <= 200
-        assert box["width"] == box["height"] <= 0.25 * 347
+        assert box["width"] == box["height"] <= 0.25 * (400 * 300) ** 0.5 + 1
         assert (mask[..., 0] > 0).sum() == box["width"] * box["height"]
     assert len(boxes) == 3
     assert result.image(heat)[210:].max() == 0 < result.image(heat).max()

@@ -3,27 +3,23 @@
 import asyncio
 import os
 import runpy
-import subprocess
 import sys
 import types
 
 import pytest
 
+from support.commands import run_python
 from support.inputs import ROOT
 
 
 def test_without_diffusers_it_patches_nothing_and_draws_the_same_when_offloaded(host_folder):
-    paths = os.pathsep.join(str(ROOT / name) for name in ("tests", "benchmarks"))
-    command = [sys.executable, "-m", "support.offloading"]
-    run = subprocess.run(
-        command,
-        cwd=ROOT / "tests",
-        env=os.environ | {"PYTHONPATH": paths, "COMFYUI_DIR": str(host_folder)},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert run.returncode == 0, run.stderr
+    paths = [ROOT / "tests", ROOT / "benchmarks", *filter(None, [os.environ.get("PYTHONPATH")])]
+    settings = {
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "COMFYUI_DIR": str(host_folder),
+        "CUDA_VISIBLE_DEVICES": "",
+    }
+    run_python("-m", "support.offloading", cwd=ROOT / "tests", env=os.environ | settings)
 
 
 def test_an_old_host_is_told_the_version_needed(monkeypatch):

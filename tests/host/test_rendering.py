@@ -13,7 +13,7 @@ from carecom_core.imaging.files import convert, read_picture, write_picture
 from carecom_core.imaging.picture import Picture
 from carecom_core.model.calibration import TABLE_3
 from support.inputs import RED, disc, labelled_box, noise_plate, pixels, save
-from support.miniature import BOX, Scene, untrained_copy
+from support.miniature import Scene, drawn_by_the_command, untrained_copy
 
 
 def test_exact_equals_the_command_and_keeps_the_background(host, carecom, tmp_path):
@@ -32,14 +32,10 @@ def test_exact_equals_the_command_and_keeps_the_background(host, carecom, tmp_pa
     result = graph.run()
     carecom(
         "compose",
-        "--product",
-        product,
-        "--background",
-        background,
-        "--box",
-        "3541,1661,3841,2161",
-        "--out",
-        tmp_path / "out.png",
+        product=product,
+        background=background,
+        box="3541,1661,3841,2161",
+        out=tmp_path / "out.png",
     )
 
     image, untouched = result.image(saved), result.image(mask)[..., 0] == 0
@@ -49,42 +45,21 @@ def test_exact_equals_the_command_and_keeps_the_background(host, carecom, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("sampler", "options"),
-    [("dpmpp_2m", ["--precision", "fp32"]), ("authors' ddim", ["--recipe", "authors"])],
+    ("sampler", "recipe"), [("dpmpp_2m", "tuned"), ("authors' ddim", "authors")]
 )
 def test_the_host_and_diffusers_draw_the_same_picture(
-    host, carecom, world, tmp_path, sampler, options
+    host, carecom, world, tmp_path, sampler, recipe
 ):
     scene = Scene(host, precision="fp32")
     saved = scene.graph.CareComSavePicture(
         image=scene.sample(steps=6, seed=7, finish=False, sampler_name=sampler)
     )
     in_host = scene.graph.run().image(saved)
-    carecom(
-        *(
-            "compose",
-            "--product",
-            world / "object",
-            "--background",
-            world / "table.png",
-            "--box",
-            BOX,
-        ),
-        *(
-            "--renderer",
-            "carecom",
-            "--checkpoint",
-            "miniature",
-            "--steps",
-            6,
-            "--seed",
-            7,
-            "--no-finish",
-        ),
-        *("--out", tmp_path / "out.png", *options),
+    alone = drawn_by_the_command(
+        carecom, world, tmp_path / "out.png", steps=6, seed=7, recipe=recipe
     )
     assert np.abs(in_host - pixels(world / "table.png")).max() > 50
-    assert np.abs(in_host - pixels(tmp_path / "out.png")).max() <= 1
+    assert np.abs(in_host - alone).max() <= 1
 
 
 def test_the_stock_ksampler_with_our_steps_equals_our_sampler(host):
@@ -229,9 +204,8 @@ def test_finishing_nodes_repair_a_picture_from_any_model(host):
     plate, label = truth.copy(), labelled_box()
     truth.paste(label, (110, 50), label)
     drawn = np.array(truth.filter(ImageFilter.GaussianBlur(2.5))) * [1.05, 1.0, 0.85]
-    drawn = np.where(Box(120, 60, 380, 440).mask((500, 500))[..., None] > 0, drawn, plate).astype(
-        np.uint8
-    )
+    inside = Box(120, 60, 380, 440).mask((500, 500))[..., None] > 0
+    drawn = np.where(inside, drawn, plate).astype(np.uint8)
     graph = host.graph()
     view = graph.image(label)
     product = graph.CareComAddViews(views=view, view_masks=view.out(1))

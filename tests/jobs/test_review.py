@@ -23,16 +23,8 @@ def test_odd_names_stay_text_and_rejects_are_remade(browser, carecom, tmp_path):
     save(noise_plate(160, 120), tmp_path / "backgrounds/-1+<!--<script>.png")
     save(disc((12, 12)), tmp_path / "products/tiny.png")
     out = tmp_path / "out"
-    job = (
-        "batch",
-        "--products",
-        tmp_path / "products",
-        "--backgrounds",
-        tmp_path / "backgrounds",
-        "--out",
-        out,
-    )
-    carecom(*job)
+    folders = {name: tmp_path / name for name in ("products", "backgrounds")}
+    carecom("batch", **folders, out=out)
     before, page = pictures_under(out), opened(browser, out)
     assert set(page.locator("tbody th").all_inner_texts()) == {*NAMES, "tiny"}
     assert page.locator("b").count() == 0
@@ -56,14 +48,16 @@ def test_odd_names_stay_text_and_rejects_are_remade(browser, carecom, tmp_path):
         rows = list(csv.DictReader(file))
     assert {row["seed"] for row in rows} == {"1000"}
     assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row.values())
-    assert "4 made" in carecom("batch", "--table", rejects, "--out", out).out
+    assert "4 made" in carecom("batch", table=rejects, out=out).out
     after = pictures_under(out)
     assert {name.split("/")[0] for name in before if before[name] != after[name]} == set(NAMES)
-    assert "5 already done" in carecom(*job).out  # The rejected pictures do not come back.
+    assert (
+        "5 already done" in carecom("batch", **folders, out=out).out
+    )  # The rejected pictures do not come back.
 
 
 def test_a_thousand_pictures_load_only_what_is_in_view(browser, carecom, tmp_path):
-    carecom("batch", "--table", catalogue(tmp_path, 1, 1), "--out", tmp_path / "out")
+    carecom("batch", table=catalogue(tmp_path, 1, 1), out=tmp_path / "out")
     store = Store(tmp_path / "out")
     record, thumbnail = store.record("p0/b0.png"), store.thumbnail_path("p0/b0.png").read_bytes()
     for n in range(1, 1000):

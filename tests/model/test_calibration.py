@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 import torch
 
@@ -11,6 +8,7 @@ from carecom_core.model.pipeline import Pipeline
 from carecom_core.model.recipe import Recipe
 from carecom_core.model.tokens import Tokens
 from carecom_core.training.losses import calibration_targets
+from support.commands import run_python, words
 from support.inputs import ROOT
 
 
@@ -39,17 +37,8 @@ def error(found, expected):
 
 def test_both_unets_match_the_authors(shared, stand_in, host_folder):
     expected = shared / "objectstitch/expected-small.safetensors"
-    command = [
-        sys.executable,
-        ROOT / "benchmarks/parity.py",
-        "--checkpoint",
-        stand_in,
-        "--expected",
-        expected,
-    ]
-    run = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert run.stdout.count(" ok") == 16
+    parity = words(ROOT / "benchmarks/parity.py", checkpoint=stand_in, expected=expected)
+    assert run_python(*parity).count(" ok") == 16
 
 
 def test_our_shortcuts_equal_the_stock_unet_with_a_full_unconditional_context(
@@ -57,13 +46,8 @@ def test_our_shortcuts_equal_the_stock_unet_with_a_full_unconditional_context(
 ):
     context = pipeline.context(case[2])
     both = torch.cat([context.references, context.unconditional.expand_as(context.references)])
-    assert (
-        error(
-            predict(pipeline, case).noise,
-            load_unet(miniature, torch.float32)(*case[:2], both).sample,
-        )
-        < 1e-5
-    )
+    stock = load_unet(miniature, torch.float32)(*case[:2], both).sample
+    assert error(predict(pipeline, case).noise, stock) < 1e-5
 
 
 @pytest.mark.parametrize("row", TABLE_3)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from safetensors.torch import save_file
 
 from carecom_core.model.adapter import FORMAT, Adapter
+from carecom_core.model.architecture import Architecture, Stated
 from carecom_core.model.checkpoint import Checkpoint, save_checkpoint
 from carecom_core.model.pipeline import Pipeline
 from ftopnet_core.support.errors import UserError
@@ -86,8 +87,6 @@ def test_loading_is_strict(miniature, tmp_path):
 
 
 def test_sizes_come_from_the_shapes(shared):
-    from carecom_core.model.architecture import Architecture, Stated
-
     found = Architecture.of(
         json.loads((shared / "objectstitch/tensors-full.json").read_text()), Stated()
     )

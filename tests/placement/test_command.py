@@ -33,27 +33,21 @@ def test_one_command_retrains_both_models_on_coco_data_and_resumes(ftopnet, tmp_
     }
     (tmp_path / "own.json").write_text(json.dumps(coco))
     train = partial(
-        ftopnet,
-        "train",
-        "--coco",
-        tmp_path / "own.json",
-        "--out",
-        tmp_path / "out",
-        "--size",
-        32,
-        "--scorer-steps",
-        3,
+        ftopnet, "train", coco=tmp_path / "own.json", out=tmp_path / "out", size=32, scorer_steps=3
     )
-    train("--steps", 2)
+    train(steps=2)
     first = load_ftopnet(tmp_path / "out").state_dict()
-    assert "training" not in train("--steps", 2).err  # Nothing was left to do.
+    assert "training" not in train(steps=2).err  # Nothing was left to do.
     assert all(
         map(torch.equal, first.values(), load_ftopnet(tmp_path / "out").state_dict().values())
     )
-    assert "other settings" in train("--steps", 3, status=1).err
+    assert "other settings" in train(steps=3, status=1).err
     placement = load_placement("both", tmp_path / "out")
     assert placement.placer.scorer.classify[1].out_features == 2
     assert placement.find(product_of(disc()), noise_plate(120, 90)).places
+
+    train(steps=2, scorer_steps=0, out=tmp_path / "taught")
+    assert [path.name for path in (tmp_path / "taught").glob("*.*")] == ["ftopnet.safetensors"]
 
 
 class MaskIsLow(torch.nn.Module):
@@ -86,7 +80,7 @@ def test_training_and_the_papers_metrics_on_opas_layout(ftopnet, shared, tmp_pat
     )
     assert (
         "65 rows; 0 left out"
-        in ftopnet("train", "--opa", opa, "--out", tmp_path / "out", "--steps", 2, "--size", 32).err
+        in ftopnet("train", opa=opa, out=tmp_path / "out", steps=2, size=32).err
     )
 
     alexnet = torchvision.models.alexnet
@@ -96,13 +90,7 @@ def test_training_and_the_papers_metrics_on_opas_layout(ftopnet, shared, tmp_pat
     torch.jit.trace(MaskIsLow(), torch.rand(1, 4, 8, 8)).save(tmp_path / "classifier.pt")
     figures = json.loads(
         ftopnet(
-            "evaluate",
-            "--opa",
-            opa,
-            "--weights",
-            tmp_path / "out",
-            "--classifier",
-            tmp_path / "classifier.pt",
+            "evaluate", opa=opa, weights=tmp_path / "out", classifier=tmp_path / "classifier.pt"
         ).out
     )
     assert figures.keys() == {"data", "method", "accuracy", "FID", "LPIPS"}
@@ -113,5 +101,5 @@ def test_data_in_another_format_is_named(ftopnet, tmp_path):
     (tmp_path / "odd.json").write_text("[]")
     assert (
         "odd.json: is not in COCO's"
-        in ftopnet("train", "--coco", tmp_path / "odd.json", "--out", tmp_path, status=1).err
+        in ftopnet("train", coco=tmp_path / "odd.json", out=tmp_path, status=1).err
     )

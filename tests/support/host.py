@@ -11,11 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import requests
+import torch
 
 from support.inputs import ROOT, pixels, save
 
 HOST = Path(os.environ.get("COMFYUI_DIR", ROOT / ".host/ComfyUI")).resolve()
 MINIATURE = "miniature (teaching model)"
+DEVICE = [] if torch.cuda.is_available() else ["--cpu"]
 
 
 def free_port():
@@ -155,7 +157,7 @@ def running_host(base, *flags, python=sys.executable, pack=ROOT):
         (base / "custom_nodes/ComfyUI-CareCom").symlink_to(pack)
     shutil.copy(Path(__file__).with_name("foreign_model.py"), base / "custom_nodes")
     port, log = free_port(), base / "host.log"
-    command = [python, "main.py", "--cpu", "--listen", "127.0.0.1", "--port", str(port), *flags]
+    command = [python, "main.py", *DEVICE, "--listen", "127.0.0.1", "--port", str(port), *flags]
     command += [
         "--disable-api-nodes",
         "--base-directory",

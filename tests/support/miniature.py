@@ -3,8 +3,17 @@
 from carecom_core.model.checkpoint import save_checkpoint
 from carecom_core.studio.world import photograph
 from support.host import MINIATURE
+from support.inputs import pixels
 
 BOX = photograph("demo/0", 5).view.bounds
+
+
+def drawn_by_the_command(carecom, world, out, **options):
+    """What `Scene.sample` draws in fp32 and without finishing, from `carecom compose`."""
+    inputs = {"product": world / "object", "background": world / "table.png", "box": BOX}
+    model = {"renderer": "carecom", "checkpoint": "miniature", "precision": "fp32", "steps": 4}
+    carecom("compose", **inputs | model | options, no_finish=True, out=out)
+    return pixels(out)
 
 
 def untrained_copy(miniature, path):

@@ -11,6 +11,7 @@ from carecom_core.api import Look, read_picture, read_product
 from carecom_core.miniature import CHECKPOINT
 from carecom_core.model.adapter import Adapter
 from carecom_core.model.checkpoint import Checkpoint
+from carecom_core.renderers import Order
 from support.inputs import ROOT
 from support.miniature import BOX
 
@@ -58,9 +59,8 @@ def main():
         read_product(ROOT / "samples/miniature/object"),
         read_picture(ROOT / "samples/miniature/table.png"),
     )
-    with patch(
-        "comfy.memory_management.aimdo_enabled", True
-    ):  # Layers are built lazily, as on a GPU.
+    # Layers are built lazily, as on a GPU.
+    with patch("comfy.memory_management.aimdo_enabled", True):
         model, vae, encoder = pack("host.loading").load_all(base, "fp32")
     model = pack("host.binding").with_adapter(model, adapter)
     renderer = (
@@ -73,7 +73,8 @@ def main():
             Look(background_back=False),
         )
     )
-    roomy = renderer.render(product, plate, BOX).product.colour
+    order = Order(product, plate, BOX)
+    roomy = renderer.render(order).product.colour
     after = attributes()
     assert all(after[key] is value for key, value in before.items()), (
         "an attribute of the host was replaced"
@@ -83,7 +84,7 @@ def main():
     assert not management.current_loaded_models
     management.is_device_cpu, management.lowvram_available = lambda _: False, True
     management.vram_state, management.get_free_memory = management.VRAMState.NO_VRAM, _plenty
-    cramped = renderer.render(product, plate, BOX).product.colour
+    cramped = renderer.render(order).product.colour
     assert model.model.model_lowvram, "the host did not offload"
     assert abs(cramped - roomy).max() < 1e-3
 

@@ -1,8 +1,6 @@
 import math
 import random
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -20,37 +18,22 @@ from carecom_core.training.pretrain import find_subjects, pretrain
 from carecom_core.training.settings import Settings
 from carecom_core.training.staging import set_in_a_scene
 from ftopnet_core.support.loop import Run
+from support.commands import carecom_in_two_processes, carecom_process
 from support.inputs import labelled_box, product_of
-from support.launch import two_processes
 
 
 def test_the_two_stages_from_the_command(carecom, objects, miniature, tmp_path):
     first, second = tmp_path / "first.safetensors", tmp_path / "second.safetensors"
     carecom(
-        "pretrain",
-        "--data",
-        objects,
-        "--checkpoint",
-        "miniature",
-        "--out",
-        first,
-        "--steps",
-        4,
-        "--learning-rate",
-        0.01,
+        "pretrain", data=objects, checkpoint="miniature", out=first, steps=4, learning_rate=0.01
     )
     carecom(
         "finetune",
-        "--product",
-        objects / "0",
-        "--checkpoint",
-        "miniature",
-        "--adapter",
-        first,
-        "--out",
-        second,
-        "--steps",
-        3,
+        product=objects / "0",
+        checkpoint="miniature",
+        adapter=first,
+        out=second,
+        steps=3,
     )
     pretrained, tuned = (Adapter.load(path, miniature) for path in (first, second))
     weights = [
@@ -105,19 +88,8 @@ def test_an_output_that_cannot_or_must_not_be_written_is_refused_first(miniature
 def test_a_killed_finetune_keeps_the_earlier_adapter(world, tmp_path):
     out = tmp_path / "a.safetensors"
     out.write_bytes(b"earlier")
-    command = [
-        sys.executable,
-        "-m",
-        "carecom_core",
-        "finetune",
-        "--product",
-        world / "object",
-        "--checkpoint",
-        "miniature",
-        "--out",
-        out,
-    ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    product = world / "object"
+    with carecom_process("finetune", product=product, checkpoint="miniature", out=out) as process:
         assert any("finetuning" in line for line in process.stderr)
         process.kill()
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [
@@ -153,24 +125,13 @@ def test_resumed_pretraining_equals_an_unbroken_run(miniature, objects, tmp_path
 
 
 def test_two_processes_pretrain_on_both_their_batches(carecom, objects, tmp_path):
-    options = (
-        "pretrain",
-        "--data",
-        objects,
-        "--checkpoint",
-        "miniature",
-        "--steps",
-        "3",
-        "--precision",
-        "fp32",
-    )
-    two_processes("carecom_core", *options, "--out", tmp_path / "two.safetensors")
-    carecom(*options, "--out", tmp_path / "one.safetensors")
+    options = {"data": objects, "checkpoint": "miniature", "steps": 3, "precision": "fp32"}
+    carecom_in_two_processes("pretrain", **options, out=tmp_path / "two.safetensors")
+    carecom("pretrain", **options, out=tmp_path / "one.safetensors")
     one, two = (torch.load(tmp_path / f"{name}.state")["history"] for name in ("one", "two"))
-    assert two[0] == pytest.approx(one[0], rel=1e-4)  # The leader starts on the same batch...
-    assert two[-1]["validation"] != pytest.approx(
-        one[-1]["validation"], rel=1e-5
-    )  # ...but not alone.
+    # The leader starts on the same batch, but does not learn alone.
+    assert two[0] == pytest.approx(one[0], rel=1e-4)
+    assert two[-1]["validation"] != pytest.approx(one[-1]["validation"], rel=1e-5)
 
 
 def test_mvimgnets_layout(objects, tmp_path):
@@ -207,5 +168,5 @@ def test_a_bare_view_is_set_into_varied_scenes():
 
 
 def test_the_miniature_can_be_remade(carecom, miniature, tmp_path):
-    carecom("miniature", "--out", tmp_path / "again.safetensors", "--effort", 0)
+    carecom("miniature", out=tmp_path / "again.safetensors", effort=0)
     assert Checkpoint.open(tmp_path / "again.safetensors").architecture == miniature.architecture

@@ -1,0 +1,129 @@
+"""Jobs with a model, or a function in its place."""
+
+import os
+import weakref
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from carecom_core.api import Look, Recipe, read_picture
+from carecom_core.jobs import runner
+from carecom_core.jobs.job import Job, exact_tools
+from carecom_core.jobs.plan import Sources, plan
+from carecom_core.model.painter import Painter
+from carecom_core.renderers import Generative
+from support.inputs import catalogue, disc, pictures_under, pixels, save
+
+
+def generative_job(table, out, draw, batch_size=1, adapters=lambda path: None, **options):
+    def renderer(path):
+        adapters(path)
+        return Generative(draw, 64, 1.5, Look(background_back=False))
+
+    tools = replace(
+        exact_tools(Look(), None, "scorer"),
+        renderer=renderer,
+        generative=True,
+        batch_size=batch_size,
+        settings={"base": "stub"},
+    )
+    return Job(plan(Sources(table=table), out), out, tools, **options)
+
+
+def unchanged(canvases):
+    return [canvas.pixels for canvas in canvases]
+
+
+def test_cancelling_at_37_of_100_keeps_them_in_flat_memory(tmp_path, monkeypatch):
+    """A plate that comes back unchanged is flagged, and does not stop the job."""
+    table = catalogue(tmp_path, 10, 10, (1024, 1024))
+    job = generative_job(table, tmp_path / "out", unchanged, format="jpg")
+    alive, read, most = weakref.WeakSet(), [], []
+
+    def tracked(path):
+        alive.add(picture := read_picture(path))
+        read.append(path)
+        return picture
+
+    def watch(done, total):
+        most.append(len(alive))
+        if done == 37 and total == 100:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(runner, "read_picture", tracked)
+    with pytest.raises(KeyboardInterrupt):
+        runner.run(job, watch)
+    saved = len(pictures_under(tmp_path / "out"))
+    read.clear()
+    report = runner.run(job, watch)
+    assert 37 <= saved <= 48  # Those in flight are finished, not thrown away.
+    assert (report.made, len(report.flagged), report.done_before) == (
+        100 - saved,
+        100 - saved,
+        saved,
+    )
+    assert len(read) == len(set(read)) and max(most) <= 4
+
+
+def test_a_batch_draws_what_single_pictures_would(miniature, tmp_path):
+    table, sizes = catalogue(tmp_path, 3, 2), []
+    for view in range(2):  # This product's tokens cannot be stacked with the others'.
+        save(disc((90 + view, 90)), tmp_path / f"products/two/{view}.png")
+    table.write_text(table.read_text().replace("p1.png", "two"))
+    model = Painter(miniature, Recipe(steps=3, precision="fp32")).renderer()
+
+    def draw(canvases):
+        sizes.append(len(canvases))
+        return model.draw(canvases)
+
+    runner.run(generative_job(table, tmp_path / "alone", model.draw))
+    runner.run(generative_job(table, tmp_path / "together", draw, batch_size=3))
+    assert sizes == [3, 1, 2]
+    made = {name: pixels(tmp_path / "alone" / name) for name in pictures_under(tmp_path / "alone")}
+    assert len({picture.tobytes() for picture in made.values()}) == 6
+    for name, picture in made.items():
+        assert np.abs(picture - pixels(tmp_path / "together" / name)).max() <= 1
+
+
+def test_a_batch_that_fails_is_drawn_singly_and_only_the_bad_item_is_lost(tmp_path):
+    table = catalogue(tmp_path, 1, 4)
+    os.truncate(tmp_path / "backgrounds/b0.png", 9000)
+
+    def draw(canvases):
+        if len(canvases) > 1:
+            raise MemoryError
+        return unchanged(canvases)
+
+    report = runner.run(generative_job(table, tmp_path / "out", draw, batch_size=2))
+    assert (report.made, list(report.failed)) == (3, ["p0/b0.png"])
+
+
+def test_an_adapters_pictures_are_drawn_in_one_run(tmp_path):
+    table, used = catalogue(tmp_path, 2, 3), []
+    adapters = [tmp_path / f"products/p{n}.safetensors" for n in range(2)]
+    for path in adapters:
+        path.touch()
+    runner.run(generative_job(table, tmp_path / "out", unchanged, adapters=used.append))
+    assert used == [None, *[adapters[0]] * 3, *[adapters[1]] * 3]
+
+
+def test_each_product_gets_its_own_adapter_and_order_does_not_matter(carecom, tmp_path):
+    table, out = catalogue(tmp_path, 2, 2), tmp_path / "out"
+    model = {"renderer": "carecom", "checkpoint": "miniature", "precision": "fp32", "steps": 2}
+    batch = partial(carecom, "batch", table=table, out=out, no_finish=True, **model)
+    batch()
+    product, adapter = tmp_path / "products/p0.png", tmp_path / "products/p0.safetensors"
+    carecom("finetune", product=product, checkpoint="miniature", out=adapter, steps=1)
+    assert "2 already done" in batch().out
+    header, *rows = table.read_text().splitlines()
+    table.write_text("\n".join([header, *reversed(rows)]))
+    batch(out=tmp_path / "reversed")
+    for name in pictures_under(out):  # On a large card, they were drawn in other batches.
+        assert np.abs(pixels(out / name) - pixels(tmp_path / "reversed" / name)).max() <= 1
+
+    assert "2 already done" in batch(finetune=1).out
+    assert [path.name[:3] for path in (out / "_carecom/adapters").glob("*.safetensors")] == ["p1-"]
+    os.truncate(adapter, 100)
+    assert "p0.safetensors: is damaged" in batch(status=1).err
