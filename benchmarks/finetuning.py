@@ -76,16 +76,13 @@ def main():
             f"adapter {out.stat().st_size / 1e6:.0f} MB"
         )
     step = float(np.median(np.diff(marks) - encoding[2:]))
-    print(
-        f"step from the caches: {step:.2f} s; "
-        f"filling them adds {np.mean(encoding[1:]):.1f} s to each early step"
-    )
+    print(f"step from the caches: {step:.3f} s; filling them takes {sum(encoding):.0f} s in all")
     print(f"peak RAM: {peak_memory():.1f} GB", flush=True)
     if torch.cuda.is_available():
         print(f"peak GPU memory: {torch.cuda.max_memory_reserved() / 1e9:.1f} GB")
     gc.collect()
     theirs = authors(base, 3)
-    print(f"authors' step: {theirs:.2f} s, {peak_memory():.1f} GB; {theirs / step:.2f}x")
+    print(f"authors' step: {theirs:.3f} s, {peak_memory():.1f} GB; {theirs / step:.2f}x")
 
 
 if __name__ == "__main__":

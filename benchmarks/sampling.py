@@ -6,6 +6,9 @@ import shutil
 import statistics
 import tempfile
 import time
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +32,8 @@ from ftopnet_core.support.hardware import best_device, compute_dtype
 BOX = Box(470, 170, 770, 700)
 PRODUCTS, BACKGROUNDS = 8, 12
 ON_A_CARD = torch.cuda.is_available()
+RUNS = 3 if ON_A_CARD else 1
+"""The last one counts. A card chooses its kernels in the first."""
 
 
 def now():
@@ -39,7 +44,7 @@ def now():
 
 @torch.no_grad()
 def stock(base, dtype, steps):
-    """Seconds for a picture and for a step, once loaded, with nothing of ours in the loop."""
+    """Seconds for a 512 px window and for a step, once loaded, with nothing of ours in the loop."""
     device = best_device()
     unet, encoder = (
         load_unet(base, dtype).to(device),
@@ -49,7 +54,7 @@ def stock(base, dtype, steps):
     scheduler = DDIMScheduler(**BETAS, clip_sample=False, set_alpha_to_one=False, steps_offset=1)
     scheduler.set_timesteps(steps)
     views = read_product(BOTTLE).views
-    for _ in range(1 + ON_A_CARD):
+    for _ in range(RUNS):
         started = now()
         features = encoder.encode(encoder.prepare(views))
         context = encoder.proj_out(features.flatten(0, 1)[None].to(dtype))
@@ -66,26 +71,33 @@ def stock(base, dtype, steps):
 
 
 def ours(base, adapter):
-    """As `stock`. A card chooses its kernels on the first picture, which is not counted."""
-    marks, product, plate = [], read_product(BOTTLE), read_picture(TABLE)
-    renderer = Painter(base, Recipe(), lambda *_: marks.append(now())).renderer(adapter)
-    for _ in range(1 + ON_A_CARD):
+    """As `stock`, and then the seconds for a picture with its window, stitching and finishing."""
+    marks, drawing, product, plate = [], [], read_product(BOTTLE), read_picture(TABLE)
+    model = Painter(base, Recipe(), lambda *_: marks.append(now())).renderer(adapter)
+
+    def draw(canvases):
+        started, drawn = now(), model.draw(canvases)
+        drawing.append(now() - started)
+        return drawn
+
+    for _ in range(RUNS):
         marks.clear()
-        seconds = timed(lambda: compose(Product(product.views), plate, BOX, renderer))
-    return seconds, statistics.median(np.diff(marks))
+        fresh = Product(product.views)  # Its views are encoded again.
+        whole = timed(partial(compose, fresh, plate, BOX, replace(model, draw=draw)))
+    return drawing[-1], statistics.median(np.diff(marks)), whole
 
 
 def library(base, adapter, folder):
     reduced = compute_dtype(best_device())
-    picture, step = ours(base, Adapter.load(adapter, base))
+    window, step, picture = ours(base, Adapter.load(adapter, base))
     gc.collect()
-    equal_picture, equal_step = stock(base, reduced, Recipe.steps if ON_A_CARD else 3)
-    stock_picture, stock_step = stock(base, torch.float32, 50)
-    compare("picture, against the authors' recipe", picture, stock_picture)
+    equal_window, equal_step = stock(base, reduced, Recipe.steps if ON_A_CARD else 3)
+    stock_window, stock_step = stock(base, torch.float32, 50)
+    compare("finished picture, against the authors' recipe", picture, stock_window)
     compare("step, against fp32", step, stock_step)
     compare(f"step, both in {reduced}", step, equal_step)
     if ON_A_CARD:
-        compare("picture, at equal steps and precision", picture, equal_picture)
+        compare("window, at equal steps and precision", window, equal_window)
 
 
 def compare(what, own, other):
@@ -96,14 +108,20 @@ def interfaces(base, adapter, folder):
     inputs = {"product": BOTTLE, "background": TABLE, "box": BOX, "out": folder / "out.png"}
     command, memory = carecom("compose", **inputs, **model_options(base, adapter))
     print(f"command, with loading: {command:.1f} s, {memory:.1f} GB", flush=True)
-    with running_host(folder / "host") as host:
-        (host.base / "models/carecom_adapters").mkdir()
-        (host.base / "models/carecom_adapters" / adapter.name).symlink_to(adapter)
-        (host.base / "models/checkpoints" / base.path.name).symlink_to(base.path.resolve())
+    with host_with(base, adapter, folder / "host") as host:
         nodes, memory = timed(as_nodes(host, base, adapter).run), peak_memory(host.process.pid)
         print(f"nodes: {nodes:.1f} s, {memory:.1f} GB; {nodes / command:.2f} of the command")
         if ON_A_CARD:
             print(f"nodes, once loaded: {timed(as_nodes(host, base, adapter, seed=1).run):.2f} s")
+
+
+@contextmanager
+def host_with(base, adapter, folder):
+    for kind, path in (("checkpoints", base.path.resolve()), ("carecom_adapters", adapter)):
+        (folder / "models" / kind).mkdir(parents=True)
+        (folder / "models" / kind / path.name).symlink_to(path)
+    with running_host(folder) as host:
+        yield host
 
 
 def as_nodes(host, base, adapter, seed=0):
@@ -123,15 +141,29 @@ def as_nodes(host, base, adapter, seed=0):
 
 
 def catalogue(base, adapter, folder):
-    """`carecom batch` with placement and finishing. The rate is from the first batch's last file."""
-    for name, size in (("1280 x 720", (1280, 720)), ("4K", (3840, 2160))):
+    """With placement and finishing, by the command and by the node."""
+    for size in ((1280, 720), (3840, 2160)):
+        home = folder / str(size[0])
         for n in range(PRODUCTS):
-            shutil.copytree(BOTTLE, folder / name / f"products/{n}")
-        inputs, out = make_inputs(folder / name, 0, BACKGROUNDS, size), folder / name / "out"
-        whole, _ = carecom("batch", **inputs, out=out, **model_options(base, adapter))
-        written = sorted(path.stat().st_mtime for path in out.glob("*/*.png"))[PRODUCTS - 1 :]
-        rate = (len(written) - 1) / (written[-1] - written[0])
-        print(f"catalogue, {name}: {rate:.2f} pictures a second; {whole:.0f} s with loading")
+            shutil.copytree(BOTTLE, home / f"input/products/{n}")
+        inputs = make_inputs(home / "input", 0, BACKGROUNDS, size)
+        whole, _ = carecom("batch", **inputs, out=home / "out", **model_options(base, adapter))
+        report_rate(f"catalogue at {size}, command", home / "out", whole)
+    with host_with(base, adapter, home) as host:
+        graph = host.graph()
+        model = graph.CareComLoadModel(checkpoint=base.path.name)
+        adapted = graph.CareComLoadAdapter(model=model, adapter=adapter.name)
+        graph.CareComCatalogue(
+            renderer="carecom", model=adapted, vae=model.out(1), encoder=model.out(2)
+        )
+        report_rate(f"catalogue at {size}, node", host.output / "catalogue", timed(graph.run))
+
+
+def report_rate(what, out, whole):
+    """From the last file of the first batch to the last of all."""
+    written = sorted(path.stat().st_mtime for path in out.glob("*/*.png"))[PRODUCTS - 1 :]
+    rate = (len(written) - 1) / (written[-1] - written[0])
+    print(f"{what}: {rate:.2f} pictures a second; {whole:.0f} s with loading", flush=True)
 
 
 def model_options(base, adapter):

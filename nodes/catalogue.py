@@ -27,6 +27,7 @@ from carecom_core.renderers import Renderer
 from carecom_core.training.settings import Settings
 from ftopnet_core.methods import DEFAULT_METHOD
 from ftopnet_core.support.errors import UserError
+from ftopnet_core.support.hardware import pictures_at_once
 
 from . import sockets
 from .base import schema
@@ -160,6 +161,7 @@ def _with_model(
         | {"renderer": "carecom", "base": base.fingerprint}
         | asdict(sampler),
         generative=True,
+        batch_size=pictures_at_once(model.load_device),
         check_adapter=lambda path: bool(Adapter.load(path, base)),
         finetune=train if steps else None,
     )

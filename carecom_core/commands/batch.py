@@ -88,8 +88,8 @@ def _with_model(tools: Tools, args: argparse.Namespace) -> Tools:
     from carecom_core.imaging.product_files import read_product
     from carecom_core.jobs.record import digest_of
     from carecom_core.model.adapter import Adapter
-    from carecom_core.model.painter import Painter, pictures_at_once
-    from ftopnet_core.support.hardware import best_device
+    from carecom_core.model.painter import Painter
+    from ftopnet_core.support.hardware import best_device, pictures_at_once
     from ftopnet_core.support.loop import Run
     from ftopnet_core.support.team import Team
 

@@ -13,15 +13,9 @@ from carecom_core.model.adapter import Adapter
 from carecom_core.model.calibration import Switches
 from carecom_core.model.checkpoint import Checkpoint
 from carecom_core.model.recipe import Recipe
-from carecom_core.model.tensors import to_arrays, to_batch
+from carecom_core.model.tensors import stacked, to_arrays
 from carecom_core.model.tokens import Tokens
 from carecom_core.renderers import Canvas, Generative
-
-
-def pictures_at_once(device: torch.device) -> int:
-    """One picture leaves much of a large card idle. Elsewhere, a batch only takes memory."""
-    large = device.type == "cuda" and torch.cuda.get_device_properties(device).total_memory > 15e9
-    return 8 if large else 1
 
 
 class Painter:
@@ -44,11 +38,12 @@ class Painter:
     ) -> Generative:
         def draw(canvases: Sequence[Canvas]) -> list[Array]:
             self.pipeline.use(adapter)
+            windows, masks, seeds = stacked(canvases)
             drawn = self.pipeline.draw(
-                to_batch([canvas.pixels for canvas in canvases]),
-                to_batch([canvas.window.mask() for canvas in canvases]),
+                windows,
+                masks,
                 Tokens.of(torch.stack([self._encode(canvas.product) for canvas in canvases])),
-                [canvas.seed for canvas in canvases],
+                seeds,
                 self.recipe,
                 switches,
                 on_step=lambda done, _: self.progress(done, self.recipe.steps),

@@ -88,8 +88,7 @@ class Pipeline:
     ) -> Tensor:
         """Pictures (B, 3, H, W) in [0, 1], from such windows and (B, 1, H, W) box masks."""
         scene = scene_channels(windows, masks, self.autoencoder.encode)
-        shape = (1, LATENT_CHANNELS, *scene.shape[2:])
-        noise = torch.cat([starting_noise(shape, seed) for seed in seeds])
+        noise = starting_noise((LATENT_CHANNELS, *scene.shape[2:]), seeds)
         latent = self.sample(noise, scene, tokens, recipe, switches, on_step)
         return self.autoencoder.decode(latent).clamp(0, 1).cpu()
 

@@ -27,7 +27,7 @@ class Replay:
     """A function of tensors that is recorded once for each set of shapes, and then replayed.
 
     Whatever else it touches, such as weights and gradients, may change in place but must not move.
-    Off CUDA, this is the function itself.
+    Where it cannot be recorded, this is the function itself.
     """
 
     def __init__(self, function: Callable[..., Outputs]) -> None:
@@ -40,7 +40,8 @@ class Replay:
             return self._recordings[shapes].play(inputs)
         # Libraries choose their kernels on first use, which cannot be recorded.
         outputs = self.function(*inputs)
-        if inputs[0].is_cuda:
+        # ComfyUI chooses another allocator, and recording under that one kills the process.
+        if inputs[0].is_cuda and torch.cuda.get_allocator_backend() == "native":
             self._recordings[shapes] = self._record([tensor.clone() for tensor in inputs])
             self._recordings = dict(list(self._recordings.items())[-RECORDINGS:])
         return outputs

@@ -1,5 +1,6 @@
 """ObjectStitch's noise schedule."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -27,6 +28,7 @@ def ddim_timesteps(steps: int) -> list[int]:
     return [min(1 + step * stride, TRAINING_STEPS - 1) for step in reversed(range(steps))]
 
 
-def starting_noise(shape: tuple[int, ...], seed: int) -> Tensor:
-    """The numbers that the host draws for a seed, from a generator of their own."""
-    return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
+def starting_noise(shape: Sequence[int], seeds: Sequence[int]) -> Tensor:
+    """For each seed, the numbers that the host draws for it, from a generator of their own."""
+    generators = (torch.Generator().manual_seed(seed) for seed in seeds)
+    return torch.stack([torch.randn(shape, generator=generator) for generator in generators])

@@ -49,6 +49,12 @@ def fast_layout(dtype: torch.dtype) -> torch.memory_format:
     return torch.contiguous_format if dtype == torch.float32 else torch.channels_last
 
 
+def pictures_at_once(device: torch.device) -> int:
+    """One picture leaves much of a large card idle. Elsewhere, a batch only takes memory."""
+    large = device.type == "cuda" and torch.cuda.get_device_properties(device).total_memory > 15e9
+    return 8 if large else 1
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """For many tiny operations. torch's threads would spin between them, and starve other work."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,6 +53,13 @@ class Encoded:
     tokens: Tokens
     context: Tensor
     unconditional: Tensor
+
+    @classmethod
+    def joined(cls, parts: Sequence[Encoded]) -> Encoded:
+        """A batch, from products with equally many views."""
+        rows = ((part.tokens.global_, part.tokens.local, part.context) for part in parts)
+        global_, local, context = map(torch.cat, zip(*rows, strict=True))
+        return cls(Tokens(global_, local), context, parts[0].unconditional)
 
     def conditioning(
         self, vae: comfy.sd.VAE, window: Tensor, mask: Tensor

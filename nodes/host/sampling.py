@@ -17,7 +17,7 @@ from carecom_core.finishing.look import Look
 from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.product import Product
 from carecom_core.model.schedule import ddim_timesteps, starting_noise
-from carecom_core.model.tensors import to_batch
+from carecom_core.model.tensors import stacked
 from carecom_core.renderers import Canvas, Generative
 from ftopnet_core.support.errors import UserError
 
@@ -26,6 +26,8 @@ from .references import Conditioning, Encoded
 
 AUTHORS = "authors' ddim"
 """A sampler name of ours: the host's own DDIM starts and ends at slightly different scales."""
+NOISELESS = {"dpmpp_2m", "euler", "heun", "ddim", AUTHORS}
+"""These can draw a batch. Others may add noise at each step, from one seed for all its pictures."""
 
 
 @dataclass(frozen=True)
@@ -80,25 +82,20 @@ class Sampler:
     ) -> Generative:
         architecture = binding_of(model).base.architecture
 
-        def draw_one(canvas: Canvas) -> Array:
-            encoded, seed = encode(canvas.product), canvas.seed
+        def draw(canvases: Sequence[Canvas]) -> list[Array]:
+            if len(canvases) > 1 and self.sampler_name not in NOISELESS:
+                return [draw([canvas])[0] for canvas in canvases]
+            encoded = Encoded.joined([encode(canvas.product) for canvas in canvases])
             widths = encoded.context.shape[-1], vae.downscale_ratio
             if widths != (architecture.context_width, architecture.downscale):
                 raise UserError(
                     "the MODEL, the VAE and the references must come from one checkpoint"
                 )
-            positive, negative, empty = encoded.conditioning(
-                vae, to_batch([canvas.pixels]), to_batch([canvas.window.mask()])
-            )
-            latent = self.denoise(
-                model, starting_noise(empty.shape, seed), positive, negative, seed
-            )
-            drawn: Array = vae.decode(latent)[0].float().cpu().numpy()
-            return drawn
-
-        def draw(canvases: Sequence[Canvas]) -> list[Array]:
-            """Apart, since the host's ancestral samplers draw one stream of noise for a batch."""
-            return [draw_one(canvas) for canvas in canvases]
+            windows, masks, seeds = stacked(canvases)
+            positive, negative, empty = encoded.conditioning(vae, windows, masks)
+            noise = starting_noise(empty.shape[1:], seeds)
+            latent = self.denoise(model, noise, positive, negative, seeds[0])
+            return list(vae.decode(latent).float().cpu().numpy())
 
         stated = architecture.stated
         return Generative(draw, stated.resolution, stated.window_context, look, fit_box)

@@ -12,7 +12,7 @@ from support.commands import run_python
 from support.inputs import ROOT
 
 
-def test_without_diffusers_it_patches_nothing_and_draws_the_same_when_offloaded(host_folder):
+def test_without_diffusers_it_patches_nothing_and_draws_the_same_batched_or_offloaded(host_folder):
     paths = [ROOT / "tests", ROOT / "benchmarks", *filter(None, [os.environ.get("PYTHONPATH")])]
     settings = {
         "PYTHONPATH": os.pathsep.join(map(str, paths)),

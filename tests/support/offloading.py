@@ -1,4 +1,4 @@
-"""Run in its own process: samples with the host made to offload as it would on a small GPU."""
+"""Run in its own process: samples in a batch, and offloaded as on a small GPU."""
 
 import asyncio
 import sys
@@ -7,7 +7,7 @@ from unittest.mock import patch
 import torch
 from in_host import load_pack, start_host
 
-from carecom_core.api import Look, read_picture, read_product
+from carecom_core.api import Look, Product, read_picture, read_product
 from carecom_core.miniature import CHECKPOINT
 from carecom_core.model.adapter import Adapter
 from carecom_core.model.checkpoint import Checkpoint
@@ -63,18 +63,22 @@ def main():
     with patch("comfy.memory_management.aimdo_enabled", True):
         model, vae, encoder = pack("host.loading").load_all(base, "fp32")
     model = pack("host.binding").with_adapter(model, adapter)
-    renderer = (
-        pack("host.sampling")
-        .Sampler(3)
-        .renderer(
-            model,
-            vae,
-            lambda each: encoder.encode(encoder.prepare(each)),
-            Look(background_back=False),
-        )
-    )
+
+    def encode(each):
+        return encoder.encode(encoder.prepare(each))
+
+    def renderer_with(name):
+        sampler = pack("host.sampling").Sampler(3, sampler_name=name)
+        return sampler.renderer(model, vae, encode, Look(background_back=False))
+
+    renderer = renderer_with("dpmpp_2m")
     order = Order(product, plate, BOX)
     roomy = renderer.render(order).product.colour
+    other = Order(Product(product.views[:1] * len(product.views)), plate, BOX.moved(-3, 0), seed=1)
+    for name in ("dpmpp_2m", "euler_ancestral"):  # The second must not be drawn as a batch.
+        each = renderer_with(name)
+        together = each.begin([order, other])[1]().product.colour
+        assert abs(together - each.render(other).product.colour).max() < 1e-3, name
     after = attributes()
     assert all(after[key] is value for key, value in before.items()), (
         "an attribute of the host was replaced"
