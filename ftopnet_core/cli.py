@@ -81,7 +81,7 @@ def _train(args: argparse.Namespace) -> None:
         scenes = [scene for path in args.coco for scene in read_coco(path, args.images)]
         source = fit_teacher(scenes, args.out, args.scorer_steps, args.seed, args.dinov2, run)
         size, schedule = 128, Schedule(2000, learning_rate=4e-4, freeze_resnet=True)
-        losses = replace(losses, matching=5)
+        losses = replace(losses, matching=20)
     schedule = replace(
         schedule,
         steps=args.steps or schedule.steps,
