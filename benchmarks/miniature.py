@@ -20,7 +20,7 @@ from carecom_core.model.recipe import Recipe
 from carecom_core.model.tensors import to_arrays, to_batch
 from carecom_core.model.tokens import Tokens
 from carecom_core.scoring.plots import distance_plot, labelled_grid
-from carecom_core.scoring.scores import DinoIdentity
+from carecom_core.scoring.scores import ClipIdentity, DinoIdentity
 from carecom_core.scoring.trace import Trace
 from carecom_core.training.finetune import finetune
 from carecom_core.training.settings import Settings
@@ -33,7 +33,13 @@ class Study:
     def __init__(self, args):
         self.args, self.base = args, Checkpoint.open(args.checkpoint)
         self.pipeline = Pipeline(self.base)
-        self.dino = DinoIdentity().to(best_device(), compute_dtype(best_device()))
+        device = best_device()
+        self.identities = [
+            kind().to(device, compute_dtype(device)) for kind in (DinoIdentity, ClipIdentity)
+        ]
+        self.truths = cache(
+            lambda model, trials: model.embed([t.window[t.box.slices] for t in trials])
+        )
         self.groups = [
             [
                 Trial.of(f"{args.split}/{seed}/{n}", self.base.architecture)
@@ -41,41 +47,26 @@ class Study:
             ]
             for seed in range(args.seeds)
         ]
-        self.truth = cache(lambda trial: self.dino.embed([trial.window[trial.box.slices]])[0])
         self.examples, self.baseline = {}, None
 
     def scores(self, trials, drawn):
-        """DINOv2 identity with the ground truth, and the mean error in the box in levels of 255."""
-        crops = [picture[trial.box.slices] for trial, picture in zip(trials, drawn, strict=True)]
-        return np.mean(
-            [
-                (
-                    100 * float(embedding @ self.truth(trial)),
-                    255 * np.abs(crop - trial.window[trial.box.slices]).mean(),
-                )
-                for trial, crop, embedding in zip(
-                    trials, crops, self.dino.embed(crops), strict=True
-                )
-            ],
-            axis=0,
+        """Each identity with the ground truth, and the mean error in the box in levels of 255."""
+        pairs = list(zip(trials, drawn, strict=True))
+        crops = [picture[trial.box.slices] for trial, picture in pairs]
+        cosines = (
+            model.embed(crops) * self.truths(model, tuple(trials)) for model in self.identities
         )
+        errors = [
+            np.abs(picture - trial.window)[trial.box.slices].mean() for trial, picture in pairs
+        ]
+        return *(100 * float(each.sum(dim=1).mean()) for each in cosines), 255 * np.mean(errors)
 
     def row(self, name, results, baseline=None):
-        def spread(values, sign=""):
-            return f"{values.mean():{sign}.1f} ± {values.std(ddof=1):.1f}"
-
+        """Prints the results or, given a baseline, their paired changes from it."""
         results = np.array(results)
-        changes = (
-            [spread(column, "+") for column in (results - baseline).T]
-            if baseline is not None
-            else ["", ""]
-        )
-        print(
-            " | ".join(
-                [name, spread(results[:, 0]), changes[0], spread(results[:, 1]), changes[1]]
-            ),
-            flush=True,
-        )
+        shown, sign = (results, "") if baseline is None else (results - baseline, "+")
+        cells = (f"{column.mean():{sign}.1f} ± {column.std(ddof=1):.1f}" for column in shown.T)
+        print(name, *cells, sep=" | ", flush=True)
         return results
 
     def draw(self, seed, trials, views=5, shift=0, pipeline=None, **options):
@@ -200,7 +191,7 @@ def main():
     parser.add_argument("--pictures", type=Path)
     args = parser.parse_args()
     study = Study(args)
-    print("setting | identity | change | error | change")
+    print("setting | DINO | CLIP | error")
     for part in args.parts:
         getattr(study, part)()
 

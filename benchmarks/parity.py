@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from carecom_core.model.architecture import LATENT_SCALE
 from carecom_core.model.checkpoint import Checkpoint
 from carecom_core.model.pipeline import Pipeline
+from carecom_core.model.predictor import context_of
 from carecom_core.model.recipe import Recipe
 from carecom_core.model.scene import scene_channels
 from carecom_core.model.tensors import to_arrays
@@ -30,7 +31,7 @@ def through_diffusers(checkpoint, precision, references, window, mask, noise):
     pipeline = Pipeline(checkpoint, precision)
     features = pipeline.encoder.encode(references)
     tokens = Tokens.of(features[None])
-    context = pipeline.context(tokens)
+    context = context_of(pipeline.encoder, tokens)
     scene = scene_channels(window, mask, pipeline.autoencoder.encode)
     inputs = torch.cat([noise, scene.cpu()], dim=1).repeat(2, 1, 1, 1)
     predicted = pipeline.denoiser(inputs, torch.tensor([TIMESTEP]), context, tokens).noise

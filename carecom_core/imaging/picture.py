@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from carecom_core.imaging.box import Box, Size
-from carecom_core.imaging.pixels import Array, mix, size_of, thumbnail, to_float
+from carecom_core.imaging.pixels import Array, limited, mix, resize, size_of, thinned, to_float
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,8 @@ class Picture:
         return pixels if self.alpha is None else mix(1.0, pixels, to_float(self.alpha[box.slices]))
 
     def thumbnail(self, longest: int, box: Box | None = None) -> Array:
+        """As `crop`, small and for analysis. Only the pixels that it samples are read."""
         box = box or self.frame
-        pixels = self.pixels[box.slices] if self.alpha is None else self.crop(box)
-        return np.clip(thumbnail(pixels, longest), 0, 1)
+        alpha = None if self.alpha is None else thinned(self.alpha[box.slices], longest)
+        sparse = Picture(thinned(self.pixels[box.slices], longest), alpha)
+        return np.clip(resize(sparse.crop(sparse.frame), limited(box.size, longest)), 0, 1)

@@ -78,15 +78,17 @@ def resize(array: Array, size: Size, method: Image.Resampling = BILINEAR) -> Arr
     return np.array(Image.fromarray(to_float(array)).resize(size, method, reducing_gap=3))
 
 
-def thumbnail(array: Array, longest: int) -> Array:
-    """A small copy for analysis. Its cost does not grow with the picture: pixels are skipped."""
+def thinned(array: Array, longest: int) -> Array:
+    """Every Nth pixel, which leaves enough for a thumbnail of this size."""
     stride = max(1, max(array.shape[:2]) // (3 * longest))
-    sparse = (
-        array[stride // 2 :: stride, stride // 2 :: stride]
-        if min(array.shape[:2]) > stride
-        else array
-    )
-    return resize(sparse, limited(size_of(array), longest))
+    if min(array.shape[:2]) <= stride:
+        return array
+    return array[stride // 2 :: stride, stride // 2 :: stride]
+
+
+def thumbnail(array: Array, longest: int) -> Array:
+    """A small copy for analysis. Its cost does not grow with the picture."""
+    return resize(thinned(array, longest), limited(size_of(array), longest))
 
 
 def blur(array: Array, sigma: float | tuple[float, float]) -> Array:

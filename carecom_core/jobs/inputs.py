@@ -12,20 +12,14 @@ from carecom_core.jobs.record import Request, digest_of
 from ftopnet_core.support.errors import UserError, about
 from ftopnet_core.support.files import require_file
 
-BYTES_PER_PIXEL = 16
-"""About what a view and its cut-out take in memory."""
-
 
 class Inputs:
     """Each file is listed, measured and hashed once a run."""
 
     def __init__(self, permit: Callable[[Path], object], *, all_views: bool) -> None:
         self.permit, self.all_views = permit, all_views
-        self.digest, self.size, self.views = (
-            cache(self._digest),
-            cache(read_size),
-            cache(self._views),
-        )
+        self.digest, self.views = cache(self._digest), cache(self._views)
+        self.size = cache(read_size)
 
     def request(self, item: Item, settings: dict[str, Any], placement: dict[str, Any]) -> Request:
         background, size = self.digest(item.background), self.size(item.background)
@@ -43,10 +37,6 @@ class Inputs:
 
     def view_digests(self, product: Path, view: str | None = None) -> list[str]:
         return [self.digest(path) for files in self.views(product, view) for path in files.paths]
-
-    def memory(self, item: Item) -> int:
-        sizes = (self.size(view.photo) for view in self.views(item.product, item.view))
-        return BYTES_PER_PIXEL * sum(width * height for width, height in sizes)
 
     def _digest(self, path: Path) -> str:
         self.permit(path)

@@ -1,7 +1,6 @@
 """Running a job. Models stay on the calling thread; decoding and encoding overlap with them."""
 
 import errno
-import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from typing import NoReturn
 from carecom_core.imaging.files import read_picture
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.product import Product
+from carecom_core.jobs.batches import batches, blocks, product_key, room_for
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job, Report
 from carecom_core.jobs.maker import Maker
@@ -23,11 +23,6 @@ from carecom_core.jobs.review import write_review
 from carecom_core.jobs.survey import Survey, Task, blank_record
 from ftopnet_core.support.errors import UserError
 
-PRODUCT_MEMORY = 1_200_000_000
-"""Products are held in blocks of about this many bytes; each block decodes the backgrounds once."""
-PIXELS_IN_FLIGHT = 100_000_000
-
-ProductKey = tuple[Path, str | None]
 Reading = tuple[Task, Future[Product], Future[Picture]]
 
 
@@ -64,7 +59,7 @@ class Runner:
         self.maker.load_models(tasks)
         pool = ThreadPoolExecutor(self.workers)
         try:
-            for block in _blocks(tasks):
+            for block in blocks(tasks):
                 self._run_block(block, pool)
         except BaseException:
             pool.shutdown(cancel_futures=True)
@@ -75,32 +70,17 @@ class Runner:
         write_review(self.store)
         return self.report
 
-    def _run_block(self, tasks: list[Task], pool: ThreadPoolExecutor) -> None:
-        tasks = sorted(tasks, key=lambda task: (self._kind(task), task.item.background))
-        backgrounds = _read_ahead([task.item.background for task in tasks], pool)
+    def _run_block(self, block: list[Task], pool: ThreadPoolExecutor) -> None:
+        ordered = list(batches(block, self.job.tools.batch_size))
+        backgrounds = _read_ahead([t.item.background for batch in ordered for t in batch], pool)
         products = {
             key: pool.submit(self.maker.read_product, item)
-            for key, item in {_key(t.item): t.item for t in tasks}.items()
+            for key, item in {product_key(task): task.item for task in block}.items()
         }
-        for batch in self._batches(tasks):
-            self._settle(keep=min(self.workers + 1, self._room(batch[0])))
-            self._start([(t, products[_key(t.item)], next(backgrounds)) for t in batch], pool)
+        for batch in ordered:
+            self._settle(keep=min(self.workers + 1, room_for(batch[0])))
+            self._start([(t, products[product_key(t)], next(backgrounds)) for t in batch], pool)
         self._settle(keep=0)
-
-    def _kind(self, task: Task) -> tuple[str, int]:
-        """What the pictures of a batch must share. Changing adapter is also slow."""
-        item = task.item
-        return str(item.adapter), len(self.survey.inputs.views(item.product, item.view))
-
-    def _room(self, task: Task) -> int:
-        """How many pictures of this size may be in memory."""
-        return PIXELS_IN_FLIGHT // math.prod(self.survey.inputs.size(task.item.background))
-
-    def _batches(self, tasks: list[Task]) -> Iterator[list[Task]]:
-        for _, group in groupby(tasks, self._kind):
-            alike = list(group)
-            size = max(1, min(self.job.tools.batch_size, *map(self._room, alike)))
-            yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
     def _start(self, batch: list[Reading], pool: ThreadPoolExecutor) -> None:
         try:
@@ -142,10 +122,6 @@ class Runner:
             self.store.fail(record, cause)
 
 
-def _key(item: Item) -> ProductKey:
-    return item.product, item.view
-
-
 def _raise(error: Exception) -> NoReturn:
     raise error
 
@@ -158,22 +134,6 @@ def _read_ahead(paths: list[Path], pool: ThreadPoolExecutor) -> Iterator[Future[
     for _, length in runs:
         current, upcoming = upcoming, next(reads, upcoming)
         yield from repeat(current, length)
-
-
-def _blocks(tasks: list[Task]) -> Iterator[list[Task]]:
-    by_product: dict[ProductKey, list[Task]] = {}
-    for task in tasks:
-        by_product.setdefault(_key(task.item), []).append(task)
-    block: list[Task] = []
-    memory = 0
-    for group in by_product.values():
-        if block and memory + group[0].memory > PRODUCT_MEMORY:
-            yield block
-            block, memory = [], 0
-        block += group
-        memory += group[0].memory
-    if block:
-        yield block
 
 
 def _disk_is_full(error: BaseException | None) -> bool:

@@ -1,5 +1,6 @@
 """Sorting a job's items into done, due and bad, without loading a model."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -15,12 +16,19 @@ from carecom_core.jobs.record import Record, Request
 from carecom_core.jobs.store import State, Store
 from ftopnet_core.support.errors import UserError
 
+BYTES_PER_PIXEL = 16
+"""About what a view and its cut-out take in memory."""
+
 
 @dataclass(frozen=True)
 class Task:
     item: Item
     request: Request
+    views: int
     memory: int
+    """Bytes that the product takes."""
+    pixels: int
+    """The background's."""
 
 
 class Survey:
@@ -39,7 +47,7 @@ class Survey:
                 request = self.inputs.request(item, tools.settings, tools.placement_settings)
                 state = self.store.state(self.store.record(names[0]), request, names)
                 if state is State.DUE:
-                    due.append(Task(item, request, self.inputs.memory(item)))
+                    due.append(self._task(item, request))
                 elif state is State.RETOUCHED:
                     self.report.retouched.append(names[0])
                 else:
@@ -47,6 +55,11 @@ class Survey:
             except (UserError, OSError) as error:
                 bad.append((listed, str(error)))
         return due, bad
+
+    def _task(self, item: Item, request: Request) -> Task:
+        views, size = self.inputs.views(item.product, item.view), self.inputs.size
+        memory = BYTES_PER_PIXEL * sum(math.prod(size(view.photo)) for view in views)
+        return Task(item, request, len(views), memory, math.prod(size(item.background)))
 
 
 def blank_record(job: Job, item: Item) -> Record:

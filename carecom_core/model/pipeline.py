@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
 
 import torch
 from diffusers import DDIMScheduler, DPMSolverMultistepScheduler
@@ -11,15 +10,15 @@ from torch import Tensor
 
 from carecom_core.model.adapter import Adapter, calibrators_of
 from carecom_core.model.architecture import LATENT_CHANNELS
-from carecom_core.model.attention import Context
 from carecom_core.model.autoencoder import Autoencoder
 from carecom_core.model.calibration import Calibration, Switches
 from carecom_core.model.checkpoint import Checkpoint
 from carecom_core.model.denoiser import Denoiser, load_unet
 from carecom_core.model.encoder import ForegroundEncoder
 from carecom_core.model.naming import unet_name
+from carecom_core.model.predictor import predictor
 from carecom_core.model.recipe import Recipe
-from carecom_core.model.replay import Outputs, Replay
+from carecom_core.model.replay import Replay
 from carecom_core.model.scene import scene_channels
 from carecom_core.model.schedule import BETAS, starting_noise, trailing_timesteps
 from carecom_core.model.tokens import Tokens
@@ -41,9 +40,7 @@ class Pipeline:
         self.autoencoder.to(self.device)
         self.calibrators = checkpoint.calibrators()
         self.adapter: Adapter | None = None
-        self._predictor = cache(lambda switches: Replay(partial(self._predict, switches)))
-        # By the tensors' identity, so that a picture's steps share its keys and values.
-        self._context = lru_cache(1)(lambda *features: self.context(Tokens(*features)))
+        self._predictors: dict[Switches, Replay] = {}
 
     @torch.no_grad()
     def use(self, adapter: Adapter | None) -> None:
@@ -61,19 +58,7 @@ class Pipeline:
             pair = after.get(name.removesuffix(".weight"))
             parameters[name].copy_(weight.float() + pair[1] @ pair[0] if pair else weight)
         self.calibrators, self.adapter = calibrators_of(self.checkpoint, adapter), adapter
-        self._predictor.cache_clear()
-        self._context.cache_clear()
-
-    def calibration(self, switches: Switches = Switches()) -> Calibration | None:
-        """None if there are no calibrator weights: untrained ones would change nothing."""
-        if self.calibrators is None:
-            return None
-        return Calibration(self.calibrators.to(self.device), self.encoder.proj_out, switches)
-
-    @torch.no_grad()
-    def context(self, tokens: Tokens) -> Context:
-        unconditional = self.encoder.learnable_vector
-        return Context(self.encoder.proj_out(tokens.joined().to(unconditional)), unconditional)
+        self._predictors.clear()
 
     @torch.no_grad()
     def draw(
@@ -120,14 +105,14 @@ class Pipeline:
                 on_step(step + 1, Tokens(**predicted) if predicted else None)
         return latent
 
-    def _predict(
-        self, switches: Switches, inputs: Tensor, timestep: Tensor, *features: Tensor
-    ) -> Outputs:
-        """The noise and, if there are calibrators, the two kinds of calibrated tokens."""
-        context, calibration = self._context(*features), self.calibration(switches)
-        predicted = self.denoiser(inputs, timestep, context, Tokens(*features), calibration)
-        calibrated = vars(predicted.calibrated) if predicted.calibrated else {}
-        return {"noise": predicted.noise} | calibrated
+    def _predictor(self, switches: Switches) -> Replay:
+        if switches not in self._predictors:
+            calibration = None  # Untrained calibrators would change nothing.
+            if self.calibrators:
+                calibrators = self.calibrators.to(self.device)
+                calibration = Calibration(calibrators, self.encoder.proj_out, switches)
+            self._predictors[switches] = predictor(self.denoiser, self.encoder, calibration)
+        return self._predictors[switches]
 
 
 def _scheduler(recipe: Recipe) -> DDIMScheduler | DPMSolverMultistepScheduler:

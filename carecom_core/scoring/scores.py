@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import torch
 from skimage.metrics import structural_similarity
@@ -25,6 +26,10 @@ class Identity(nn.Module):
 
     size = 224
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen = WeakKeyDictionary[View, Tensor]()
+
     def embed(self, crops: Sequence[Array]) -> Tensor:
         pixels = to_batch([resize(crop, (self.size, self.size)) for crop in crops])
         with torch.no_grad():
@@ -32,8 +37,10 @@ class Identity(nn.Module):
 
     def score(self, picture: Array, box: Box, views: Sequence[View]) -> float:
         """Against the nearest view, as the paper does where there is no ground truth."""
-        embeddings = self.embed([picture[box.slices], *map(product_crop, views)])
-        return 100 * float((embeddings[1:] @ embeddings[0]).max())
+        new = [view for view in views if view not in self._seen]
+        drawn, *embeddings = self.embed([picture[box.slices], *map(product_crop, new)])
+        self._seen.update(zip(new, embeddings, strict=True))
+        return 100 * max(float(self._seen[view] @ drawn) for view in views)
 
 
 class DinoIdentity(Identity):

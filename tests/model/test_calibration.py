@@ -5,6 +5,7 @@ from carecom_core.model import kernel
 from carecom_core.model.calibration import TABLE_3, Calibration, Calibrator, Calibrators, Switches
 from carecom_core.model.denoiser import load_unet
 from carecom_core.model.pipeline import Pipeline
+from carecom_core.model.predictor import context_of
 from carecom_core.model.recipe import Recipe
 from carecom_core.model.tokens import Tokens
 from carecom_core.training.losses import calibration_targets
@@ -28,7 +29,9 @@ def predict(pipeline, case, calibrators=None, switches=Switches()):
     inputs, timestep, tokens = case
     calibration = calibrators and Calibration(calibrators, pipeline.encoder.proj_out, switches)
     with torch.no_grad():
-        return pipeline.denoiser(inputs, timestep, pipeline.context(tokens), tokens, calibration)
+        return pipeline.denoiser(
+            inputs, timestep, context_of(pipeline.encoder, tokens), tokens, calibration
+        )
 
 
 def error(found, expected):
@@ -44,7 +47,7 @@ def test_both_unets_match_the_authors(shared, stand_in, host_folder):
 def test_our_shortcuts_equal_the_stock_unet_with_a_full_unconditional_context(
     pipeline, miniature, case
 ):
-    context = pipeline.context(case[2])
+    context = context_of(pipeline.encoder, case[2])
     both = torch.cat([context.references, context.unconditional.expand_as(context.references)])
     stock = load_unet(miniature, torch.float32)(*case[:2], both).sample
     assert error(predict(pipeline, case).noise, stock) < 1e-5
