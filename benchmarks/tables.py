@@ -5,7 +5,7 @@ import numpy as np
 from ftopnet_core.ftopnet.proof import learn_tables, measure_on_tables
 
 if __name__ == "__main__":
-    runs = [measure_on_tables(learn_tables(1000, seed), scenes=300) for seed in range(3)]
+    runs = [measure_on_tables(learn_tables(1000, seed), scenes=300) for seed in range(8)]
     for name in runs[0]:
         values = [run[name] for run in runs]
         print(f"{name}: {np.mean(values):.3f} ± {np.std(values, ddof=1):.3f}")
