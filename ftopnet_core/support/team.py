@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ class Team:
         from accelerate import PartialState
 
         state = PartialState(cpu=best_device().type == "cpu")
+        # Left open, its threads can abort this process as it exits, and the launcher then kills all.
+        atexit.register(state.destroy_process_group)
         return cls(state.device, state.process_index, state.num_processes)
 
     @property
