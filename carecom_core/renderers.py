@@ -82,19 +82,18 @@ class Generative(Renderer):
     """Whether to fit the box to the hero's proportions. The model fills whatever box it gets."""
 
     def begin(self, orders: Sequence[Order]) -> list[Callable[[], Layers]]:
+        # Not in the threads, where orders that share a product would each convert it.
+        products = [order.product.converted(order.background.profile) for order in orders]
         with ThreadPoolExecutor() as pool:  # The model waits for these.
-            canvases = list(pool.map(self._canvas, orders))
+            canvases = list(pool.map(self._canvas, orders, products))
         return [
             partial(self._finish, order, canvas, drawn)
             for order, canvas, drawn in zip(orders, canvases, self.draw(canvases), strict=True)
         ]
 
-    def _canvas(self, order: Order) -> Canvas:
+    def _canvas(self, order: Order, product: Product) -> Canvas:
         background = order.background
-        box, product = (
-            order.box.inside(background.size),
-            order.product.converted(background.profile),
-        )
+        box = order.box.inside(background.size)
         box = box.fitted(product.hero.aspect) if self.fit_box else box
         window = Window.around(box, background.size, self.resolution, self.context)
         return Canvas(product, window, window.cut(background), order.seed)

@@ -50,9 +50,11 @@ def rasterise(boxes: Tensor, cells: int) -> Tensor:
     return rows[..., :, None] * columns[..., None, :]
 
 
-def squash(picture: Tensor, size: int) -> Tensor:
-    """Stretch (C, H, W) to a square."""
-    return interpolate(picture[None], (size, size), mode="bilinear", antialias=True)[0]
+def squash(pictures: Tensor, size: int) -> Tensor:
+    """Stretch (C, H, W), or a batch of such, to a square."""
+    if pictures.ndim == 3:
+        return squash(pictures[None], size)[0]
+    return interpolate(pictures, (size, size), mode="bilinear", antialias=True)
 
 
 def letterbox(product: Tensor, size: int, grey: float = 0.5) -> Tensor:

@@ -13,7 +13,8 @@ from ftopnet_core.ftopnet.model import Encoded
 from ftopnet_core.geometry import coverage, letterbox, squash, to_boxes
 from ftopnet_core.methods import DEFAULT_METHOD, Method
 from ftopnet_core.scorer.backbone import Backbone
-from ftopnet_core.scorer.model import BACKGROUND_SIZE, PRODUCT_SIZE, Reading, prior_terms, total
+from ftopnet_core.scorer.hiding import BACKGROUND_SIZE
+from ftopnet_core.scorer.model import PRODUCT_SIZE, Reading, prior_terms, total
 from ftopnet_core.storage import SHIPPED, load_ftopnet, load_scorer
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.hardware import best_device, compute_dtype, one_thread

@@ -32,7 +32,7 @@ class Autoencoder(nn.Module):
             model = cls(checkpoint.architecture)
         rename = partial(vae_name, checkpoint.architecture)
         load_renamed(model.vae, checkpoint, (VAE,), rename, dtype)
-        model.vae.enable_slicing()  # A batch is no faster, and takes a gigabyte a picture.
+        model.vae.enable_slicing()  # One picture at a time, so that a batch takes no more memory.
         return model.to(memory_format=fast_layout(dtype))
 
     def encode(self, pictures: Tensor) -> Tensor:

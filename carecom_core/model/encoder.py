@@ -16,6 +16,7 @@ from carecom_core.model.architecture import ENCODER, PROJECTION, TOWER, UNCONDIT
 from carecom_core.model.checkpoint import Checkpoint
 from carecom_core.model.naming import load_renamed
 from carecom_core.model.tensors import to_batch
+from carecom_core.model.tokens import Tokens
 
 CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
 CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
@@ -73,6 +74,10 @@ class ForegroundEncoder(nn.Module):
     def encode(self, references: list[Array]) -> Tensor:
         """As `forward`, for what `prepare` gives, in bounded memory."""
         return torch.cat([self(some) for some in to_batch(references).split(VIEWS_AT_ONCE)]).float()
+
+    def project(self, tokens: Tokens) -> Tensor:
+        """What the UNet attends to, on this module's device and in its precision."""
+        return self.proj_out(tokens.joined().to(self.learnable_vector))
 
 
 class MapperBlock(nn.Module):

@@ -13,8 +13,7 @@ from carecom_core.model.tokens import Tokens
 
 
 def context_of(encoder: ForegroundEncoder, tokens: Tokens) -> Context:
-    unconditional = encoder.learnable_vector
-    return Context(encoder.proj_out(tokens.joined().to(unconditional)), unconditional)
+    return Context(encoder.project(tokens), encoder.learnable_vector)
 
 
 def predictor(

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import torch
 from torch import Tensor
-from torch.nn.functional import affine_grid, grid_sample, interpolate
+from torch.nn.functional import affine_grid, grid_sample
 
 from ftopnet_core.candidates import Constraints
 from ftopnet_core.data.pairs import Pairs
@@ -20,7 +20,8 @@ from ftopnet_core.data.scene import Scene
 from ftopnet_core.geometry import letterbox, sized, squash
 from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.scorer.features import cut_out, is_large
-from ftopnet_core.scorer.model import BACKGROUND_SIZE, PRODUCT_SIZE, Scorer, total
+from ftopnet_core.scorer.hiding import BACKGROUND_SIZE
+from ftopnet_core.scorer.model import PRODUCT_SIZE, Scorer, total
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.loop import Step
 
@@ -65,8 +66,8 @@ class TaughtPairs:
         belief = (SHARPNESS * total(self.scorer.terms(reading, kind, shapes, boxes))).softmax(dim=1)
         drawn = torch.searchsorted(belief.cumsum(dim=1), uniform(LABELS)).clamp(max=CANDIDATES - 1)
         return Pairs(
-            _resized(products, size),
-            _resized(backgrounds, size),
+            squash(products, size),
+            squash(backgrounds, size),
             boxes.take_along_dim(drawn[..., None], dim=1),
             torch.ones(count, dtype=torch.bool),
         )
@@ -103,7 +104,3 @@ def _anywhere(aspect: Tensor, uniform: Tensor) -> Tensor:
     size = sized(least * (most / least) ** uniform[..., 0], aspect)
     corner = uniform[..., 1:] * (1 - size)
     return torch.cat([corner, corner + size], dim=-1)
-
-
-def _resized(pictures: Tensor, size: int) -> Tensor:
-    return interpolate(pictures, (size, size), mode="bilinear", antialias=True)

@@ -14,8 +14,8 @@ from ftopnet_core.data.scene import Instance, Scene
 from ftopnet_core.geometry import letterbox, side, squash
 from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.scorer.heads import WIDTH
-from ftopnet_core.scorer.hiding import GRID, subjects, view_of, visible_cells
-from ftopnet_core.scorer.model import BACKGROUND_SIZE, PRODUCT_SIZE
+from ftopnet_core.scorer.hiding import BACKGROUND_SIZE, GRID, subjects, view_of, visible_cells
+from ftopnet_core.scorer.model import PRODUCT_SIZE
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.loop import Progress
 

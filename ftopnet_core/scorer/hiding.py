@@ -16,6 +16,7 @@ from ftopnet_core.geometry import mirrored, rasterise, side, squash
 from ftopnet_core.scorer.backbone import PATCH
 
 GRID = 18
+BACKGROUND_SIZE = GRID * PATCH
 HIDDEN_CELLS = 112
 MAX_ZOOM = 2.2
 SIDES = (0.08, 0.5)
@@ -50,7 +51,7 @@ def view_of(
     box = ((box - torch.tensor([left, top] * 2)) / span).clamp(0, 1)
     if rng.random() < 0.5:
         crop, box = crop.flip(-1), mirrored(box)
-    return squash(crop, GRID * PATCH), box
+    return squash(crop, BACKGROUND_SIZE), box
 
 
 def visible_cells(box: Tensor, rng: random.Random) -> Tensor:

@@ -13,7 +13,7 @@ from ftopnet_core.scorer import backbone
 from ftopnet_core.scorer.heads import WIDTH, Occupancy, Room, Support
 from ftopnet_core.scorer.hiding import GRID
 
-PRODUCT_SIZE, BACKGROUND_SIZE = 112, GRID * backbone.PATCH
+PRODUCT_SIZE = 112
 FEET = 16
 
 TERMS = {

@@ -40,10 +40,9 @@ class Encoder:
 
     def encode(self, prepared: list[Array], **kinds: bool) -> Encoded:
         tokens, module = Tokens.of(self.features(prepared)[None], **kinds), self.patcher.model
-        context = module.proj_out(tokens.joined().to(module.learnable_vector))
         return Encoded(
             tokens,
-            context.float().cpu(),
+            module.project(tokens).float().cpu(),
             module.learnable_vector.to("cpu", torch.float32, copy=True),
         )
 
