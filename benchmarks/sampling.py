@@ -149,14 +149,14 @@ def catalogue(base, adapter, folder):
         inputs = make_inputs(home / "input", 0, BACKGROUNDS, size)
         whole, _ = carecom("batch", **inputs, out=home / "out", **model_options(base, adapter))
         report_rate(f"catalogue at {size}, command", home / "out", whole)
-    with host_with(base, adapter, home) as host:
-        graph = host.graph()
-        model = graph.CareComLoadModel(checkpoint=base.path.name)
-        adapted = graph.CareComLoadAdapter(model=model, adapter=adapter.name)
-        graph.CareComCatalogue(
-            renderer="carecom", model=adapted, vae=model.out(1), encoder=model.out(2)
-        )
-        report_rate(f"catalogue at {size}, node", host.output / "catalogue", timed(graph.run))
+        with host_with(base, adapter, home) as host:
+            graph = host.graph()
+            model = graph.CareComLoadModel(checkpoint=base.path.name)
+            adapted = graph.CareComLoadAdapter(model=model, adapter=adapter.name)
+            graph.CareComCatalogue(
+                renderer="carecom", model=adapted, vae=model.out(1), encoder=model.out(2)
+            )
+            report_rate(f"catalogue at {size}, node", host.output / "catalogue", timed(graph.run))
 
 
 def report_rate(what, out, whole):
