@@ -12,11 +12,11 @@ import torch
 from measure import BOTTLE, peak_memory, timed
 
 from carecom_core.api import read_product
-from carecom_core.model.checkpoint import Checkpoint
-from carecom_core.model.denoiser import load_unet
-from carecom_core.training.examples import Examples
-from carecom_core.training.finetune import finetune
-from carecom_core.training.settings import Settings
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.denoiser import load_unet
+from carecom_core.renderers.carecom.training.examples import Examples
+from carecom_core.renderers.carecom.training.finetune import finetune
+from carecom_core.renderers.carecom.training.settings import Settings
 from ftopnet_core.support.hardware import best_device
 from ftopnet_core.support.loop import Run
 

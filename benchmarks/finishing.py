@@ -14,7 +14,7 @@ from carecom_core.finishing.generative import finish
 from carecom_core.finishing.stitch import as_edit
 from carecom_core.imaging.pixels import blur, luminance, mix, to_depth
 from carecom_core.imaging.window import Window
-from carecom_core.renderers import Order
+from carecom_core.renderers.contract import Order
 from ftopnet_core.data.murecom import read_murecom
 
 SIZE = 512

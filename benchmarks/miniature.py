@@ -10,20 +10,20 @@ import numpy as np
 from carecom_core.api import Picture, Product, write_picture
 from carecom_core.finishing.generative import finish
 from carecom_core.finishing.stitch import as_edit
-from carecom_core.miniature import CHECKPOINT
-from carecom_core.miniature.showcase import Trial, draw_trials, features
-from carecom_core.model.adapter import Adapter
-from carecom_core.model.calibration import TABLE_3
-from carecom_core.model.checkpoint import Checkpoint
-from carecom_core.model.pipeline import Pipeline
-from carecom_core.model.recipe import Recipe
-from carecom_core.model.tensors import to_arrays, to_batch
-from carecom_core.model.tokens import Tokens
-from carecom_core.scoring.plots import distance_plot, labelled_grid
-from carecom_core.scoring.scores import ClipIdentity, DinoIdentity
-from carecom_core.scoring.trace import Trace
-from carecom_core.training.finetune import finetune
-from carecom_core.training.settings import Settings
+from carecom_core.imaging.tensors import to_arrays, to_batch
+from carecom_core.lab.evaluation.plots import distance_plot, labelled_grid
+from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity
+from carecom_core.lab.evaluation.trace import Trace
+from carecom_core.lab.miniature import CHECKPOINT
+from carecom_core.lab.miniature.showcase import Trial, draw_trials, features
+from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.model.calibration import TABLE_3
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.recipe import Recipe
+from carecom_core.renderers.carecom.training.finetune import finetune
+from carecom_core.renderers.carecom.training.settings import Settings
 from ftopnet_core.support.hardware import best_device, compute_dtype
 
 

@@ -9,14 +9,14 @@ import torch
 from in_host import load_pack, start_host
 from safetensors.torch import load_file
 
-from carecom_core.model.architecture import LATENT_SCALE
-from carecom_core.model.checkpoint import Checkpoint
-from carecom_core.model.pipeline import Pipeline
-from carecom_core.model.predictor import context_of
-from carecom_core.model.recipe import Recipe
-from carecom_core.model.scene import scene_channels
-from carecom_core.model.tensors import to_arrays
-from carecom_core.model.tokens import Tokens
+from carecom_core.imaging.tensors import to_arrays
+from carecom_core.renderers.carecom.model.architecture import LATENT_SCALE
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.conditioning import scene_channels
+from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.predictor import context_of
+from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.recipe import Recipe
 
 LIMITS = {"fp32": 1e-4, "auto": 5e-2}
 TIMESTEP = 501

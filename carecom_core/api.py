@@ -6,22 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from carecom_core.finishing.flags import Flag
-from carecom_core.finishing.layers import Layers
 from carecom_core.finishing.look import Look
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.files import read_picture, write_picture
+from carecom_core.imaging.flags import Flag
+from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
-from carecom_core.imaging.product import Product, View
-from carecom_core.imaging.product_files import read_product
-from carecom_core.model.recipe import RECIPES, Recipe
-from carecom_core.renderers import Exact, Order, Renderer
+from carecom_core.products.folders import read_product
+from carecom_core.products.product import Product, View
+from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
+from carecom_core.renderers.contract import Exact, Order, Renderer
 from ftopnet_core.methods import DEFAULT_METHOD, Method
 from ftopnet_core.support.errors import UserError
 
 if TYPE_CHECKING:
-    from carecom_core.placement import Placement
+    from carecom_core.scene.placement import Placement
 
 __all__ = [
     "RECIPES",
@@ -85,9 +85,9 @@ def load_carecom(
     checkpoint: Path, adapter: Path | None = None, recipe: Recipe = Recipe(), look: Look = Look()
 ) -> Renderer:
     """The `carecom` renderer, on diffusers."""
-    from carecom_core.model.adapter import Adapter
-    from carecom_core.model.checkpoint import Checkpoint
-    from carecom_core.model.painter import Painter
+    from carecom_core.renderers.carecom.model.adapter import Adapter
+    from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+    from carecom_core.renderers.carecom.model.painter import Painter
 
     base = Checkpoint.open(checkpoint)
     loaded = Adapter.load(adapter, base) if adapter else None
@@ -97,7 +97,7 @@ def load_carecom(
 def load_placement(
     method: Method = DEFAULT_METHOD, weights: Path | None = None, dinov2: Path | None = None
 ) -> Placement:
-    from carecom_core.placement import Placement
+    from carecom_core.scene.placement import Placement
     from ftopnet_core.placer import Placer
     from ftopnet_core.storage import SHIPPED
 

@@ -11,11 +11,11 @@ from comfy_api.latest import io
 from carecom_core.finishing.look import Look
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.product import Product
-from carecom_core.model.calibration import UNTRAINED
-from carecom_core.renderers import Order
-from carecom_core.scoring.scores import ClipIdentity, DinoIdentity, background_ssim
-from carecom_core.scoring.trace import Trace
+from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity, background_ssim
+from carecom_core.lab.evaluation.trace import Trace
+from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.model.calibration import UNTRAINED
+from carecom_core.renderers.contract import Order
 from ftopnet_core.support.errors import UserError
 
 from . import sockets
@@ -105,7 +105,7 @@ class TraceCalibration(RowNode):
         box: Box,
         **sampler: Any,
     ) -> tuple[Any, ...]:
-        from carecom_core.scoring.plots import distance_plot, shares_plot
+        from carecom_core.lab.evaluation.plots import distance_plot, shares_plot
 
         binding, encoder = binding_of(model), references.encoder
         if binding.calibrators() is None:
@@ -155,7 +155,7 @@ class Grid(io.ComfyNode):
         columns: list[int],
         labels: dict[str, list[str]] | None = None,
     ) -> io.NodeOutput:
-        from carecom_core.scoring.plots import labelled_grid
+        from carecom_core.lab.evaluation.plots import labelled_grid
 
         pictures = [
             p.crop(p.frame) for batches in images.values() for b in batches for p in to_pictures(b)

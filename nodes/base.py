@@ -6,7 +6,7 @@ from typing import Any
 
 from comfy_api.latest import io, ui
 
-from carecom_core.imaging.product import Product
+from carecom_core.products.product import Product
 from ftopnet_core.support.errors import UserError
 
 from .convert import in_colour, to_box, to_masks, to_pictures, to_views

@@ -14,17 +14,17 @@ from comfy_api.latest import io, ui
 from comfy_execution.graph_utils import is_link
 
 from carecom_core.finishing.look import Look
-from carecom_core.imaging.product import Product
-from carecom_core.imaging.product_files import read_product
 from carecom_core.jobs import runner
 from carecom_core.jobs.job import Job, Tools, exact_tools
 from carecom_core.jobs.plan import Sources, plan
 from carecom_core.jobs.review import review_path
 from carecom_core.jobs.store import Store
 from carecom_core.jobs.survey import dry_run
-from carecom_core.model.adapter import Adapter
-from carecom_core.renderers import Renderer
-from carecom_core.training.settings import Settings
+from carecom_core.products.folders import read_product
+from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.training.settings import Settings
+from carecom_core.renderers.contract import Renderer
 from ftopnet_core.methods import DEFAULT_METHOD
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.hardware import pictures_at_once

@@ -6,13 +6,13 @@ import comfy.sd
 from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io
 
-from carecom_core.finishing.layers import Layers
 from carecom_core.finishing.look import Look
 from carecom_core.imaging.box import Box
+from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
-from carecom_core.imaging.product import Product
-from carecom_core.renderers import Exact, Order
+from carecom_core.products.product import Product
+from carecom_core.renderers.contract import Exact, Order
 
 from . import sockets
 from .base import RowNode, list_schema

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from carecom_core.finishing.flags import Flag
-from carecom_core.finishing.layers import Layers
 from carecom_core.imaging.box import Box, Size
+from carecom_core.imaging.flags import Flag
+from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.masks import clean, fit_mask, is_inverted
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth, to_float
-from carecom_core.imaging.product import Product, View, require_view_count
+from carecom_core.products.product import Product, View, require_view_count
 from ftopnet_core.support.errors import UserError, about
 
 from .sockets import POLARITIES

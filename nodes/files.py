@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from comfy_api.latest import io, ui
 
-from carecom_core.finishing.export import ENDINGS, write_layers
-from carecom_core.finishing.layers import Layers
+from carecom_core.imaging.export import ENDINGS, write_layers
 from carecom_core.imaging.files import list_pictures, read_picture, write_picture
+from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import to_float
-from carecom_core.imaging.product_files import product_name, read_product
 from carecom_core.jobs.plan import find_products
+from carecom_core.products.folders import product_name, read_product
 from ftopnet_core.support.errors import UserError
 
 from . import sockets

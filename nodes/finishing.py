@@ -6,15 +6,15 @@ from comfy_api.latest import io
 
 from carecom_core.finishing.colour_lock import lock_colours
 from carecom_core.finishing.detail import restore_detail
-from carecom_core.finishing.flags import Flag
 from carecom_core.finishing.generative import background_back
-from carecom_core.finishing.layers import Layers
 from carecom_core.finishing.likeness import Likeness
 from carecom_core.finishing.stitch import NOTHING_DRAWN, as_edit
 from carecom_core.imaging.box import Box
+from carecom_core.imaging.flags import Flag
+from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
-from carecom_core.imaging.product import Product
+from carecom_core.products.product import Product
 from ftopnet_core.support.errors import UserError
 
 from . import sockets

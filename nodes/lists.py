@@ -4,7 +4,7 @@ from typing import Any
 
 from comfy_api.latest import io
 
-from carecom_core.imaging.product import Product
+from carecom_core.products.product import Product
 from ftopnet_core.support.errors import UserError
 
 from . import sockets

@@ -6,10 +6,10 @@ import numpy as np
 from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io, ui
 
-from carecom_core.imaging.product import Product
-from carecom_core.model.adapter import Adapter
-from carecom_core.model.calibration import UNTRAINED, Switches
-from carecom_core.model.checkpoint import Checkpoint
+from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.model.calibration import UNTRAINED, Switches
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 
 from . import sockets
 from .base import RowNode, list_schema, schema

@@ -5,7 +5,7 @@ from typing import Any
 import comfy.samplers
 from comfy_api.latest import io
 
-from carecom_core.limits import MAX_SEED, MAX_STEPS
+from carecom_core.support.limits import MAX_SEED, MAX_STEPS
 
 from .host.sampling import AUTHORS, Sampler
 

@@ -10,8 +10,8 @@ from carecom_core.imaging.box import Box
 from carecom_core.imaging.masks import fit_mask
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
+from carecom_core.imaging.tensors import to_batch
 from carecom_core.imaging.window import CONTEXT, Window
-from carecom_core.model.tensors import to_batch
 from ftopnet_core.support.errors import UserError, about
 
 from . import sockets

@@ -5,10 +5,10 @@ from typing import Any
 from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io, ui
 
-from carecom_core.imaging.product import Product
-from carecom_core.model.adapter import Adapter
-from carecom_core.model.checkpoint import Checkpoint
-from carecom_core.training.settings import MAX_RANK, Settings
+from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.training.settings import MAX_RANK, Settings
 
 from . import sockets
 from .base import RowNode, list_schema
@@ -64,7 +64,7 @@ class Finetune(RowNode):
     def each(
         cls, model: ModelPatcher, product: Product, name: str, learning_rate: float, **options: Any
     ) -> tuple[Any, ...]:
-        from carecom_core.scoring.plots import loss_plot
+        from carecom_core.lab.evaluation.plots import loss_plot
 
         base, settings = (
             binding_of(model).base,

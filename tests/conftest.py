@@ -57,8 +57,8 @@ def stand_in(shared, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def miniature():
-    from carecom_core.miniature import CHECKPOINT
-    from carecom_core.model.checkpoint import Checkpoint
+    from carecom_core.lab.miniature import CHECKPOINT
+    from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 
     return Checkpoint.open(CHECKPOINT)
 
@@ -66,7 +66,7 @@ def miniature():
 @pytest.fixture(scope="session")
 def world(tmp_path_factory):
     """`object/`, `table.png` and `truth.png`, from the miniature's world."""
-    from carecom_core.miniature.showcase import write_miniature_inputs
+    from carecom_core.lab.miniature.showcase import write_miniature_inputs
 
     folder = tmp_path_factory.mktemp("world")
     write_miniature_inputs(folder)
@@ -111,7 +111,7 @@ def objects(tmp_path_factory):
     """Four folders of three views, each a photo with its mask."""
     from PIL import Image
 
-    from carecom_core.studio.world import photograph
+    from carecom_core.lab.studio.world import photograph
     from support.inputs import save
 
     folder = tmp_path_factory.mktemp("objects")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
-from carecom_core.training.settings import Settings
+from carecom_core.renderers.carecom.training.settings import Settings
 from ftopnet_core.support.terminal import Bar, whole_number
 
 if TYPE_CHECKING:
@@ -85,10 +85,10 @@ def _tools(args: argparse.Namespace) -> Tools:
 
 def _with_model(tools: Tools, args: argparse.Namespace) -> Tools:
     base, common = options.open_model(args)
-    from carecom_core.imaging.product_files import read_product
     from carecom_core.jobs.record import digest_of
-    from carecom_core.model.adapter import Adapter
-    from carecom_core.model.painter import Painter
+    from carecom_core.products.folders import read_product
+    from carecom_core.renderers.carecom.model.adapter import Adapter
+    from carecom_core.renderers.carecom.model.painter import Painter
     from ftopnet_core.support.hardware import best_device, pictures_at_once
     from ftopnet_core.support.loop import Run
     from ftopnet_core.support.team import Team
@@ -98,7 +98,7 @@ def _with_model(tools: Tools, args: argparse.Namespace) -> Tools:
     adapter = lru_cache(2)(partial(Adapter.load, base=base))
 
     def train(product: Path, out: Path) -> None:
-        from carecom_core.training.finetune import finetune
+        from carecom_core.renderers.carecom.training.finetune import finetune
 
         alone = Run(Team(best_device()), Bar(f"finetuning {product.name}"))
         finetune(base, read_product(product), out, Settings(args.finetune), common, alone)

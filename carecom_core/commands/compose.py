@@ -12,7 +12,7 @@ from ftopnet_core.support.files import require_writable
 from ftopnet_core.support.terminal import Bar
 
 if TYPE_CHECKING:
-    from carecom_core.renderers import Renderer
+    from carecom_core.renderers.contract import Renderer
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +28,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from carecom_core import api
-    from carecom_core.finishing.export import write_layers
+    from carecom_core.imaging.export import write_layers
     from carecom_core.imaging.masks import fit_mask
-    from carecom_core.imaging.product_files import read_mask
+    from carecom_core.products.folders import read_mask
 
     generative = options.uses_model(args)
     _require_output(args)
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _require_output(args: argparse.Namespace) -> None:
     from carecom_core.imaging.files import require_format
-    from carecom_core.imaging.product_files import find_views
+    from carecom_core.products.folders import find_views
 
     require_format(args.out)
     inputs = [args.background, *(path for view in find_views(args.product) for path in view.paths)]
@@ -69,7 +69,7 @@ def _require_output(args: argparse.Namespace) -> None:
 
 def _carecom(args: argparse.Namespace) -> Renderer:
     base, adapter = options.open_model(args)
-    from carecom_core.model.painter import Painter
+    from carecom_core.renderers.carecom.model.painter import Painter
 
     painter = Painter(base, options.recipe_of(args), Bar("drawing"))
     options.say_if_untrained(base, adapter)

@@ -11,8 +11,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from carecom_core import api
-    from carecom_core.miniature.showcase import showcase, write_miniature_inputs
-    from carecom_core.studio.demo import BOX, write_demo_inputs
+    from carecom_core.lab.miniature.showcase import showcase, write_miniature_inputs
+    from carecom_core.lab.studio.demo import BOX, write_demo_inputs
 
     out = args.out
     write_demo_inputs(out)

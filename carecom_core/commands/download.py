@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from carecom_core.model.download import download
+from carecom_core.renderers.carecom.download import download
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

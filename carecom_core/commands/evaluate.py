@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from carecom_core.commands import options
-from carecom_core.training.settings import Settings
+from carecom_core.renderers.carecom.training.settings import Settings
 from ftopnet_core.support.terminal import Bar, whole_number
 
 
@@ -34,10 +34,10 @@ def run(args: argparse.Namespace) -> None:
     categories = read_murecom(args.data)
     base, start = options.open_model(args)
     require_writable(args.out / "table.csv")
-    from carecom_core.model.calibration import TABLE_3
-    from carecom_core.model.painter import Painter
-    from carecom_core.scoring.protocol import Protocol
-    from carecom_core.scoring.scores import ClipIdentity, DinoIdentity, Identity
+    from carecom_core.lab.evaluation.protocol import Protocol
+    from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity, Identity
+    from carecom_core.renderers.carecom.model.calibration import TABLE_3
+    from carecom_core.renderers.carecom.model.painter import Painter
 
     identities: dict[str, Identity] = {"DINO_fg": DinoIdentity(args.dinov2)}
     if args.clip:

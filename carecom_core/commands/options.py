@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carecom_core.finishing.look import Look
-from carecom_core.limits import MAX_SEED, MAX_STEPS
-from carecom_core.model.recipe import RECIPES, Recipe
+from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
+from carecom_core.support.limits import MAX_SEED, MAX_STEPS
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.terminal import number_in, whole_number
 
 if TYPE_CHECKING:
-    from carecom_core.model.adapter import Adapter
-    from carecom_core.model.checkpoint import Checkpoint
+    from carecom_core.renderers.carecom.model.adapter import Adapter
+    from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 
 PRODUCT_HELP = "a picture, or a folder of views"
 
@@ -109,8 +109,8 @@ def recipe_of(args: argparse.Namespace) -> Recipe:
 
 
 def checkpoint_path(args: argparse.Namespace) -> Path:
-    from carecom_core.miniature import CHECKPOINT
-    from carecom_core.model.download import downloaded
+    from carecom_core.lab.miniature import CHECKPOINT
+    from carecom_core.renderers.carecom.download import downloaded
     from ftopnet_core.support.files import require_file
 
     if args.checkpoint == "miniature":
@@ -123,16 +123,16 @@ def checkpoint_path(args: argparse.Namespace) -> Path:
 def open_model(args: argparse.Namespace) -> tuple[Checkpoint, Adapter | None]:
     """Check the checkpoint and the adapter. No model is built yet."""
     path = checkpoint_path(args)
-    from carecom_core.model.adapter import Adapter
-    from carecom_core.model.checkpoint import Checkpoint
+    from carecom_core.renderers.carecom.model.adapter import Adapter
+    from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 
     base = Checkpoint.open(path)
     return base, Adapter.load(args.adapter, base) if getattr(args, "adapter", None) else None
 
 
 def say_if_untrained(base: Checkpoint, adapter: Adapter | None, when: str = "") -> None:
-    from carecom_core.model.adapter import calibrators_of
-    from carecom_core.model.calibration import UNTRAINED
+    from carecom_core.renderers.carecom.model.adapter import calibrators_of
+    from carecom_core.renderers.carecom.model.calibration import UNTRAINED
 
     calibrators = calibrators_of(base, adapter)
     if not (calibrators and calibrators.trained):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
-from carecom_core.training.settings import MAX_RANK, Settings
+from carecom_core.renderers.carecom.training.settings import MAX_RANK, Settings
 from ftopnet_core.support.terminal import Bar, number_in, whole_number
 
 if TYPE_CHECKING:
@@ -66,11 +66,11 @@ def _settings(args: argparse.Namespace) -> Settings:
 
 
 def _finetune(args: argparse.Namespace) -> None:
-    from carecom_core.imaging.product_files import read_product
+    from carecom_core.products.folders import read_product
 
     product, settings = read_product(args.product), _settings(args)
     base, start = options.open_model(args)
-    from carecom_core.training.finetune import finetune
+    from carecom_core.renderers.carecom.training.finetune import finetune
     from ftopnet_core.support.loop import Run
 
     run = Run(progress=Bar("finetuning"))
@@ -81,7 +81,7 @@ def _finetune(args: argparse.Namespace) -> None:
 
 def _pretrain(args: argparse.Namespace) -> None:
     base, _ = options.open_model(args)
-    from carecom_core.training.pretrain import find_subjects, pretrain
+    from carecom_core.renderers.carecom.training.pretrain import find_subjects, pretrain
     from ftopnet_core.support.loop import Run
 
     run = Run(progress=Bar("pretraining"), state_file=args.out.with_suffix(".state"))
@@ -91,7 +91,7 @@ def _pretrain(args: argparse.Namespace) -> None:
 
 
 def _miniature(args: argparse.Namespace) -> None:
-    from carecom_core.miniature.remake import Budget, remake
+    from carecom_core.lab.miniature.remake import Budget, remake
     from ftopnet_core.support.loop import Run
 
     budget = Budget(*(max(2, round(amount * args.effort)) for amount in astuple(Budget())))
@@ -102,7 +102,7 @@ def _miniature(args: argparse.Namespace) -> None:
 def _report(out: Path, history: History) -> None:
     from carecom_core.imaging.files import write_picture
     from carecom_core.imaging.picture import Picture
-    from carecom_core.scoring.plots import loss_plot
+    from carecom_core.lab.evaluation.plots import loss_plot
 
     write_picture(out.with_suffix(".loss.png"), Picture(loss_plot(history)))
     print(out)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from carecom_core.finishing.flags import Flag
 from carecom_core.finishing.likeness import Likeness
-from carecom_core.finishing.palette import (
+from carecom_core.imaging.flags import Flag
+from carecom_core.imaging.palette import (
     COLOUR_LIMIT,
     at_luminance_of,
     colour_difference,
@@ -13,7 +13,7 @@ from carecom_core.finishing.palette import (
     opaque_colours,
 )
 from carecom_core.imaging.pixels import Array, luminance, resize, size_of, to_encoded, to_linear
-from carecom_core.imaging.product import Product
+from carecom_core.products.product import Product
 
 TOLERATED = 1.0
 """Colours this near their references are left alone."""

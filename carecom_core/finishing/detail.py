@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from carecom_core.finishing.flags import Flag
 from carecom_core.finishing.likeness import Likeness
+from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.pixels import Array, blur, luminance, ramp, resize, size_of, spread
 
 LIGHT_REACH = 1 / 22

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from carecom_core.finishing.colour_lock import lock_colours
 from carecom_core.finishing.detail import restore_detail
-from carecom_core.finishing.layers import Layer, Layers
 from carecom_core.finishing.likeness import Likeness
 from carecom_core.finishing.look import Look
 from carecom_core.finishing.separate import separate
 from carecom_core.finishing.stitch import NOTHING_DRAWN
+from carecom_core.imaging.layers import Layer, Layers
 from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.product import Product
+from carecom_core.products.product import Product
 
 
 def finish(stitched: Layers, background: Picture, product: Product, look: Look = Look()) -> Layers:

@@ -10,7 +10,7 @@ from scipy import ndimage
 from carecom_core.finishing.register import Match, match_view
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.pixels import Array, limited, luminance, ramp, resize, spread
-from carecom_core.imaging.product import Product
+from carecom_core.products.product import Product
 
 JUDGING_SIZE = 160
 SAME_VIEW, SAME_THROUGHOUT = 0.79, 0.85

@@ -15,7 +15,7 @@ from carecom_core.imaging.pixels import (
     size_of,
     spread,
 )
-from carecom_core.imaging.product import Product, View
+from carecom_core.products.product import Product, View
 
 COARSE = 32, 64
 FINE = 160

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from carecom_core.finishing.palette import opaque_colours
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.masks import border_of
+from carecom_core.imaging.palette import opaque_colours
 from carecom_core.imaging.pixels import (
     Array,
     blur,
@@ -18,7 +18,7 @@ from carecom_core.imaging.pixels import (
     size_of,
     spread,
 )
-from carecom_core.imaging.product import Product
+from carecom_core.products.product import Product
 
 WORKING_SIZE = 224
 BINS = 14

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from carecom_core.finishing.flags import Flag, enlargement_flags
-from carecom_core.finishing.layers import Layer, Layers
 from carecom_core.imaging.box import Box, Size
+from carecom_core.imaging.flags import Flag, enlargement_flags
+from carecom_core.imaging.layers import Layer, Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import (
     LANCZOS,

@@ -1,1 +1,1 @@
-"""Pictures, boxes, product views and windows, in NumPy. Nothing here imports torch."""
+"""Pictures, boxes, windows and layers, in NumPy. Only `tensors` imports torch."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.product_files import product_name
+from carecom_core.products.folders import product_name
 
 OWN_FOLDER = "_carecom"
 """Under the output folder: records, thumbnails, layers and trained adapters."""

@@ -8,15 +8,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from carecom_core.finishing.export import ENDINGS, LayerFormat
 from carecom_core.finishing.look import Look
+from carecom_core.imaging.export import ENDINGS, LayerFormat
 from carecom_core.jobs.item import OWN_FOLDER, Item
 from carecom_core.jobs.record import digest_of
-from carecom_core.renderers import Exact, Renderer
+from carecom_core.renderers.contract import Exact, Renderer
 from ftopnet_core.methods import Method
 
 if TYPE_CHECKING:
-    from carecom_core.placement import Placement
+    from carecom_core.scene.placement import Placement
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,19 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
 from functools import partial
 
-from carecom_core.finishing.export import layer_files
-from carecom_core.finishing.layers import Layers
+from carecom_core.imaging.export import layer_files
 from carecom_core.imaging.files import encode_picture
+from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import mix
-from carecom_core.imaging.product import Product
-from carecom_core.imaging.product_files import read_product
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job
 from carecom_core.jobs.record import Record
 from carecom_core.jobs.store import Store
 from carecom_core.jobs.survey import Task, blank_record
-from carecom_core.renderers import Order
+from carecom_core.products.folders import read_product
+from carecom_core.products.product import Product
+from carecom_core.renderers.contract import Order
 from ftopnet_core.support.files import write_atomically
 
 THUMBNAIL, REFERENCE = 320, 900

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from carecom_core.imaging.files import list_folder, list_pictures
-from carecom_core.imaging.product_files import pair_masks
 from carecom_core.jobs.item import OWN_FOLDER, REVIEW_SHEET, Item
 from carecom_core.jobs.table import read_table
-from carecom_core.limits import MAX_ITEMS, MAX_SEED
+from carecom_core.products.folders import pair_masks
+from carecom_core.support.limits import MAX_ITEMS, MAX_SEED
 from ftopnet_core.support.errors import UserError, about
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from carecom_core.finishing.flags import Flag
+from carecom_core.imaging.flags import Flag
 
 FORMAT_VERSION = 1
 

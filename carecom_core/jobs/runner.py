@@ -13,7 +13,6 @@ from typing import NoReturn
 
 from carecom_core.imaging.files import read_picture
 from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.product import Product
 from carecom_core.jobs.batches import batches, blocks, product_key, room_for
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job, Report
@@ -21,6 +20,7 @@ from carecom_core.jobs.maker import Maker
 from carecom_core.jobs.record import Record
 from carecom_core.jobs.review import write_review
 from carecom_core.jobs.survey import Survey, Task, blank_record
+from carecom_core.products.product import Product
 from ftopnet_core.support.errors import UserError
 
 Reading = tuple[Task, Future[Product], Future[Picture]]

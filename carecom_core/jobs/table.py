@@ -10,7 +10,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from carecom_core.imaging.box import Box
-from carecom_core.limits import MAX_ITEMS, MAX_SEED, MAX_TABLE_BYTES
+from carecom_core.support.limits import MAX_ITEMS, MAX_SEED, MAX_TABLE_BYTES
 from ftopnet_core.support.errors import UserError, about
 from ftopnet_core.support.files import require_file
 

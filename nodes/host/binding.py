@@ -15,13 +15,13 @@ from comfy.model_patcher import ModelPatcher
 from comfy.patcher_extension import WrappersMP
 from torch import Tensor, nn
 
-from carecom_core.model.adapter import Adapter, calibrators_of
-from carecom_core.model.architecture import PROJECTION
-from carecom_core.model.calibration import Calibration, Calibrators, Switches
-from carecom_core.model.checkpoint import Checkpoint
-from carecom_core.model.kernel import attend
-from carecom_core.model.tokens import Tokens
-from carecom_core.scoring.trace import Trace
+from carecom_core.lab.evaluation.trace import Trace
+from carecom_core.renderers.carecom.model.adapter import Adapter, calibrators_of
+from carecom_core.renderers.carecom.model.architecture import PROJECTION
+from carecom_core.renderers.carecom.model.calibration import Calibration, Calibrators, Switches
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.kernel import attend
+from carecom_core.renderers.carecom.model.tokens import Tokens
 from ftopnet_core.support.errors import UserError
 
 from .memory import patcher_for

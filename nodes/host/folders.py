@@ -7,8 +7,8 @@ from pathlib import Path
 
 import folder_paths
 
-from carecom_core.imaging.product_files import find_views
-from carecom_core.miniature import CHECKPOINT
+from carecom_core.lab.miniature import CHECKPOINT
+from carecom_core.products.folders import find_views
 from ftopnet_core.support.errors import UserError
 
 EXTRA = "carecom"

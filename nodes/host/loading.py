@@ -13,14 +13,14 @@ from comfy.cli_args import args as launch_flags
 from comfy.model_patcher import ModelPatcher
 from torch import nn
 
-from carecom_core.model.architecture import (
+from carecom_core.renderers.carecom.model.architecture import (
     INPUT_CHANNELS,
     LATENT_CHANNELS,
     UNET,
     VAE,
     Architecture,
 )
-from carecom_core.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from ftopnet_core.support.errors import about
 from ftopnet_core.support.hardware import compute_dtype, fast_layout, wide_range_dtype
 from ftopnet_core.support.weights import require_shapes, shapes_of

@@ -7,7 +7,7 @@ import comfy.model_management as management
 from comfy.model_patcher import ModelPatcher
 from torch import nn
 
-from carecom_core.placement import Placement
+from carecom_core.scene.placement import Placement
 from ftopnet_core.methods import Method
 from ftopnet_core.placer import Placer
 from ftopnet_core.storage import SHIPPED

@@ -13,12 +13,12 @@ from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
 from carecom_core.imaging.pixels import Array
-from carecom_core.imaging.product import Product
-from carecom_core.model.architecture import LATENT_CHANNELS, LATENT_SCALE
-from carecom_core.model.checkpoint import Checkpoint
-from carecom_core.model.encoder import ForegroundEncoder
-from carecom_core.model.scene import scene_channels
-from carecom_core.model.tokens import Tokens
+from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.model.architecture import LATENT_CHANNELS, LATENT_SCALE
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.conditioning import scene_channels
+from carecom_core.renderers.carecom.model.encoder import ForegroundEncoder
+from carecom_core.renderers.carecom.model.tokens import Tokens
 
 from . import memory
 from .binding import GLOBAL, LOCAL

@@ -15,10 +15,10 @@ from torch import Tensor
 
 from carecom_core.finishing.look import Look
 from carecom_core.imaging.pixels import Array
-from carecom_core.imaging.product import Product
-from carecom_core.model.schedule import ddim_timesteps, starting_noise
-from carecom_core.model.tensors import stacked
-from carecom_core.renderers import Canvas, Generative
+from carecom_core.imaging.tensors import stacked
+from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.model.schedule import ddim_timesteps, starting_noise
+from carecom_core.renderers.contract import Canvas, Generative
 from ftopnet_core.support.errors import UserError
 
 from .binding import binding_of

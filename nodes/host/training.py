@@ -7,8 +7,8 @@ import comfy.model_management as management
 import torch
 from comfy.model_patcher import ModelPatcher
 
-from carecom_core.imaging.product import Product
-from carecom_core.training.settings import Settings
+from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.training.settings import Settings
 from ftopnet_core.support.loop import History, Run
 from ftopnet_core.support.team import Team
 
@@ -22,7 +22,9 @@ def finetune_model(model: ModelPatcher, product: Product, out: Path, settings: S
     Training loads its own copy from the file: the host's tensors were made under inference mode,
     may be half offloaded, and must not change.
     """
-    from carecom_core.training.finetune import finetune  # The only import of diffusers in a graph.
+    from carecom_core.renderers.carecom.training.finetune import (
+        finetune,  # The only import of diffusers in a graph.
+    )
 
     binding = binding_of(model)
     management.unload_all_models()

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from carecom_core.api import Box
-from carecom_core.scoring.scores import ClipIdentity, product_crop
+from carecom_core.lab.evaluation.scores import ClipIdentity, product_crop
 from support.commands import run_python, words
 from support.inputs import disc, labelled_box, noise_plate, pixels, product_of, save
 

@@ -7,8 +7,8 @@ from PIL import Image
 from psd_tools import PSDImage
 
 from carecom_core.api import Box, Exact, Look, Picture, Product, View, compose
-from carecom_core.finishing.export import layer_files
-from carecom_core.finishing.palette import colour_difference
+from carecom_core.imaging.export import layer_files
+from carecom_core.imaging.palette import colour_difference
 from carecom_core.imaging.pixels import to_linear
 from support.inputs import RED, disc, flat_plate, labelled_box, noise_plate, product_of
 from support.strategies import boxes_in_pictures

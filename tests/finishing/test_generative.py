@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from PIL import Image, ImageFilter
 
 from carecom_core.api import Box, Look, Picture, UserError, compose
-from carecom_core.finishing.palette import colour_difference
+from carecom_core.imaging.palette import colour_difference
 from carecom_core.imaging.pixels import to_linear
-from carecom_core.renderers import Generative
+from carecom_core.renderers.contract import Generative
 from support.inputs import RED, disc, flat_plate, labelled_box, noise_plate, product_of
 from support.strategies import boxes_in_pictures
 

@@ -5,8 +5,8 @@ from safetensors.numpy import load_file
 
 from carecom_core.api import Box, UserError, View, compose, read_product
 from carecom_core.imaging.masks import is_inverted
-from carecom_core.imaging.product_files import ViewFiles, read_view
-from carecom_core.imaging.reference import prepare_reference
+from carecom_core.products.folders import ViewFiles, read_view
+from carecom_core.renderers.carecom.model.reference import prepare_reference
 from support.inputs import RED, disc, flat_plate, noise_plate, product_of, save
 
 

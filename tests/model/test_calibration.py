@@ -1,14 +1,20 @@
 import pytest
 import torch
 
-from carecom_core.model import kernel
-from carecom_core.model.calibration import TABLE_3, Calibration, Calibrator, Calibrators, Switches
-from carecom_core.model.denoiser import load_unet
-from carecom_core.model.pipeline import Pipeline
-from carecom_core.model.predictor import context_of
-from carecom_core.model.recipe import Recipe
-from carecom_core.model.tokens import Tokens
-from carecom_core.training.losses import calibration_targets
+from carecom_core.renderers.carecom.model import kernel
+from carecom_core.renderers.carecom.model.calibration import (
+    TABLE_3,
+    Calibration,
+    Calibrator,
+    Calibrators,
+    Switches,
+)
+from carecom_core.renderers.carecom.model.denoiser import load_unet
+from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.predictor import context_of
+from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.recipe import Recipe
+from carecom_core.renderers.carecom.training.losses import calibration_targets
 from support.commands import run_python, words
 from support.inputs import ROOT
 

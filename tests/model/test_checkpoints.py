@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import save_file
 
-from carecom_core.model.adapter import FORMAT, Adapter
-from carecom_core.model.architecture import Architecture, Stated
-from carecom_core.model.checkpoint import Checkpoint, save_checkpoint
-from carecom_core.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.adapter import FORMAT, Adapter
+from carecom_core.renderers.carecom.model.architecture import Architecture, Stated
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint, save_checkpoint
+from carecom_core.renderers.carecom.model.pipeline import Pipeline
 from ftopnet_core.support.errors import UserError
 
 UNET_INPUT = "model.diffusion_model.input_blocks.0.0.weight"

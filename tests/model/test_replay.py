@@ -4,13 +4,13 @@ import pytest
 import torch
 
 from carecom_core.api import read_product
-from carecom_core.model import replay
-from carecom_core.model.adapter import Adapter
-from carecom_core.model.pipeline import Pipeline
-from carecom_core.model.recipe import Recipe
-from carecom_core.model.tokens import Tokens
-from carecom_core.training.finetune import finetune
-from carecom_core.training.settings import Settings
+from carecom_core.renderers.carecom.model import replay
+from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.recipe import Recipe
+from carecom_core.renderers.carecom.training.finetune import finetune
+from carecom_core.renderers.carecom.training.settings import Settings
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 

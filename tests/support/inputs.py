@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.product import Product, View
+from carecom_core.products.product import Product, View
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"

@@ -1,7 +1,7 @@
 """The miniature, as the tests use it."""
 
-from carecom_core.model.checkpoint import save_checkpoint
-from carecom_core.studio.world import photograph
+from carecom_core.lab.studio.world import photograph
+from carecom_core.renderers.carecom.model.checkpoint import save_checkpoint
 from support.host import MINIATURE
 from support.inputs import pixels
 

@@ -8,10 +8,10 @@ import torch
 from in_host import load_pack, start_host
 
 from carecom_core.api import Look, Product, read_picture, read_product
-from carecom_core.miniature import CHECKPOINT
-from carecom_core.model.adapter import Adapter
-from carecom_core.model.checkpoint import Checkpoint
-from carecom_core.renderers import Order
+from carecom_core.lab.miniature import CHECKPOINT
+from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.contract import Order
 from support.inputs import ROOT
 from support.miniature import BOX
 

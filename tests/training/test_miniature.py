@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from carecom_core.miniature.showcase import Trial, draw_trials, features
-from carecom_core.model.pipeline import Pipeline
-from carecom_core.model.recipe import Recipe
-from carecom_core.model.tokens import Tokens
-from carecom_core.scoring.scores import DinoIdentity
-from carecom_core.scoring.trace import Trace
+from carecom_core.lab.evaluation.scores import DinoIdentity
+from carecom_core.lab.evaluation.trace import Trace
+from carecom_core.lab.miniature.showcase import Trial, draw_trials, features
+from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.recipe import Recipe
 
 
 @pytest.fixture(scope="module")

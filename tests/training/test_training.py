@@ -8,15 +8,15 @@ import torch
 from safetensors.torch import load_file
 
 from carecom_core.api import UserError, read_product
-from carecom_core.model.adapter import Adapter
-from carecom_core.model.checkpoint import Checkpoint
-from carecom_core.model.pipeline import Pipeline
-from carecom_core.training import objective
-from carecom_core.training.augmentation import Augmentation
-from carecom_core.training.finetune import finetune
-from carecom_core.training.pretrain import find_subjects, pretrain
-from carecom_core.training.settings import Settings
-from carecom_core.training.staging import set_in_a_scene
+from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.training import objective
+from carecom_core.renderers.carecom.training.augmentation import Augmentation
+from carecom_core.renderers.carecom.training.finetune import finetune
+from carecom_core.renderers.carecom.training.pretrain import find_subjects, pretrain
+from carecom_core.renderers.carecom.training.settings import Settings
+from carecom_core.renderers.carecom.training.staging import set_in_a_scene
 from ftopnet_core.support.loop import Run
 from support.commands import carecom_in_two_processes, carecom_process
 from support.inputs import labelled_box, product_of

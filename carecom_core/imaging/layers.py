@@ -1,0 +1,97 @@
+"""What every renderer returns: a shadow and a product to lay over the background."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from carecom_core.imaging.box import Box, Size
+from carecom_core.imaging.flags import Flag
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array, to_depth, to_float
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Blended normally, on encoded values, as picture editors do."""
+
+    box: Box
+    colour: Array
+    """(H, W, 3), or (1, 1, 3) for a plain colour."""
+    alpha: Array
+
+    @classmethod
+    def black(cls, box: Box, alpha: Array) -> Layer:
+        return cls(box, np.zeros((1, 1, 3), np.float32), alpha)
+
+    def behind(self, in_front: Array) -> Layer:
+        return replace(self, alpha=self.alpha * (1 - in_front[self.box.slices]))
+
+    def colours(self) -> Array:
+        """(H, W, 3), black wherever the layer is clear."""
+        return self.colour * (self.alpha > 0)[..., None]
+
+    def picture(self, background: Picture) -> Picture:
+        """The layer alone, at the background's size, depth and profile."""
+        colour, alpha = (
+            self.box.placed(to_depth(plane, background.pixels.dtype), background.size)
+            for plane in (self.colours(), self.alpha)
+        )
+        return Picture(colour, alpha, background.profile)
+
+    def paint(self, canvas: Picture) -> None:
+        """Blend into `canvas`. Where alpha is 0, its pixels keep every bit."""
+        dtype, pixels = canvas.pixels.dtype, canvas.pixels[self.box.slices]
+        # Rounded as it would be in a file, so that saved layers recombine to the composite.
+        weight = to_float(to_depth(self.alpha, dtype))
+        if canvas.alpha is not None:
+            below = to_float(canvas.alpha[self.box.slices])
+            opacity = below + weight * (1 - below)
+            canvas.alpha[self.box.slices] = to_depth(opacity, dtype)
+            weight = weight / np.maximum(opacity, 1e-6)
+        whole, rounding = (np.iinfo(dtype).max, 0.5) if dtype.kind == "u" else (1, 0)
+        for channel, plane in enumerate(np.moveaxis(pixels, 2, 0)):
+            old = plane.astype(np.float32)
+            plane[:] = old + (self.colour[..., channel] * whole - old) * weight + rounding
+
+
+NO_SHADOW = Layer.black(Box(0, 0, 1, 1), np.zeros((1, 1), np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    box: Box
+    """Where the product was put."""
+    product: Layer
+    shadow: Layer = NO_SHADOW
+    enlargement: float = 1.0
+    flags: tuple[Flag, ...] = ()
+
+    @property
+    def stack(self) -> tuple[Layer, Layer]:
+        """From the bottom up."""
+        return self.shadow, self.product
+
+    def flagged(self, *flags: Flag) -> Layers:
+        return replace(self, flags=(*self.flags, *flags))
+
+    def behind(self, in_front: Array) -> Layers:
+        """Hidden where `in_front`, a mask of the background's size, is white."""
+        return replace(
+            self, product=self.product.behind(in_front), shadow=self.shadow.behind(in_front)
+        )
+
+    def onto(self, background: Picture) -> Picture:
+        alpha = None if background.alpha is None else background.alpha.copy()
+        canvas = replace(background, pixels=background.pixels.copy(), alpha=alpha)
+        for layer in self.stack:
+            layer.paint(canvas)
+        return canvas
+
+    def edit_mask(self, size: Size) -> Array:
+        """True wherever the composite may differ from the background."""
+        mask = np.zeros(size[::-1], bool)
+        for layer in self.stack:
+            mask[layer.box.slices] |= layer.alpha > 0
+        return mask

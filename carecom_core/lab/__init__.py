@@ -1,0 +1,1 @@
+"""For research and teaching: the miniature, rendering for training, and evaluation."""

@@ -1,0 +1,100 @@
+"""What the miniature can do, on objects that it never saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from carecom_core.imaging.box import Box
+from carecom_core.imaging.files import write_picture
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array, size_of, to_depth
+from carecom_core.imaging.tensors import to_arrays, to_batch
+from carecom_core.imaging.window import Window
+from carecom_core.lab.evaluation.plots import labelled_grid
+from carecom_core.lab.miniature import CHECKPOINT
+from carecom_core.lab.studio.world import bare_table, photograph
+from carecom_core.products.product import View
+from carecom_core.renderers.carecom.model.architecture import Architecture
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.reference import prepare_reference
+from carecom_core.renderers.carecom.model.tokens import Tokens
+
+REFERENCES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Five views of an object, and a sixth photo whose box is to be filled."""
+
+    views: list[View]
+    truth: View
+    window: Array
+    box: Box
+    bare: Array
+    """The window without the object or its shadow."""
+
+    @classmethod
+    def of(cls, subject: str, architecture: Architecture, take: int = 0) -> "Trial":
+        views = [photograph(subject, n).view for n in range(REFERENCES)]
+        truth, stated = photograph(subject, REFERENCES + take).view, architecture.stated
+        window = Window.around(
+            truth.bounds, size_of(truth.pixels), stated.resolution, stated.window_context
+        )
+        bare = window.cut(Picture(bare_table(subject, REFERENCES + take)))
+        return cls(views, truth, window.cut(Picture(truth.pixels)), window.inner_box, bare)
+
+
+def features(pipeline: Pipeline, groups: Sequence[Sequence[View]]) -> Tensor:
+    """(B, K, 1 + N, D), for B groups of K views."""
+    prepared = pipeline.encoder.prepare(view for views in groups for view in views)
+    return pipeline.encoder.encode(prepared).unflatten(0, (len(groups), -1))
+
+
+def draw_trials(
+    pipeline: Pipeline, trials: Sequence[Trial], tokens: Tokens, seed: int = 0, **options: Any
+) -> list[Array]:
+    windows = to_batch([trial.window for trial in trials])
+    masks = to_batch([trial.box.mask(size_of(trial.window)) for trial in trials])
+    seeds = [seed * 1000 + index for index in range(len(trials))]
+    return to_arrays(pipeline.draw(windows, masks, tokens, seeds, **options))
+
+
+def showcase(count: int = 3) -> Array:
+    pipeline = Pipeline(Checkpoint.open(CHECKPOINT))
+    trials = [Trial.of(f"demo/{n}", pipeline.checkpoint.architecture) for n in range(count)]
+    drawn = draw_trials(pipeline, trials, Tokens.of(features(pipeline, [t.views for t in trials])))
+    pictures = []
+    for trial, result in zip(trials, drawn, strict=True):
+        erased = trial.window.copy()
+        erased[trial.box.slices] = 0.5
+        views = [prepare_reference(view, 32) for view in trial.views[:4]]
+        pictures += [
+            np.vstack([np.hstack(views[:2]), np.hstack(views[2:])]),
+            erased,
+            result,
+            trial.window,
+        ]
+    labels = [
+        "four of five references",
+        "background and box",
+        "teaching model, 64 px",
+        "ground truth",
+    ]
+    return labelled_grid(pictures, labels, len(labels))
+
+
+def write_miniature_inputs(folder: Path, subject: str = "demo/0") -> None:
+    """An object's views, an empty table, and the photo that a perfect model would make of them."""
+    for take in range(REFERENCES):
+        view = photograph(subject, take).view
+        write_picture(folder / "object" / f"{take}.png", Picture(view.pixels, view.matte))
+    truth = photograph(subject, REFERENCES).view
+    write_picture(folder / "truth.png", Picture(truth.pixels, truth.matte))
+    write_picture(
+        folder / "table.png", Picture(to_depth(bare_table(subject, REFERENCES), np.uint8))
+    )

@@ -1,0 +1,1 @@
+"""Products: their views, their files, and cutting them out."""

@@ -1,0 +1,1 @@
+"""The `carecom` renderer: the paper's method, with its model, training and adapters."""
