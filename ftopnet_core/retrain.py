@@ -9,7 +9,6 @@ import torch
 
 from ftopnet_core.data.pairs import PairSource
 from ftopnet_core.data.scene import Scene
-from ftopnet_core.data.taught import TaughtPairs
 from ftopnet_core.ftopnet.config import Config, Losses
 from ftopnet_core.ftopnet.model import FTOPNet
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
@@ -21,6 +20,7 @@ from ftopnet_core.storage import SHIPPED, load_scorer, save_ftopnet, save_scorer
 from ftopnet_core.support.hardware import wide_range_dtype
 from ftopnet_core.support.loop import Run
 from ftopnet_core.support.weights import WeightsFormat
+from ftopnet_core.teaching import TaughtPairs
 
 FEATURES = WeightsFormat("cache of scorer features", 1)
 

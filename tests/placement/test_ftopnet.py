@@ -5,18 +5,18 @@ import pytest
 import torch
 
 from ftopnet_core.data.scene import Instance, Scene
-from ftopnet_core.data.tables import table_pairs
-from ftopnet_core.data.taught import TaughtPairs
 from ftopnet_core.ftopnet.config import Background, Config, Losses, Output
 from ftopnet_core.ftopnet.losses import discriminator_loss, diversity_loss
 from ftopnet_core.ftopnet.model import FTOPNet, Placements
-from ftopnet_core.ftopnet.proof import SMALL, learn_tables, measure_on_tables
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
 from ftopnet_core.geometry import aspect_of
 from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.storage import SHIPPED, load_scorer
 from ftopnet_core.support.loop import Run, Step
+from ftopnet_core.teaching import TaughtPairs
 from support.inputs import noise_plate, save
+from support.table_scenes import table_pairs
+from support.table_trial import SMALL, learn_tables, measure_on_tables
 
 
 def test_the_papers_losses_alone_learn_where_things_go():

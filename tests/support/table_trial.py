@@ -4,12 +4,12 @@ import random
 
 import torch
 
-from ftopnet_core.data.tables import TableScene, table_pairs
 from ftopnet_core.ftopnet.config import Config, Losses
 from ftopnet_core.ftopnet.model import FTOPNet
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
 from ftopnet_core.geometry import to_boxes, to_placements
 from ftopnet_core.support.loop import Run
+from support.table_scenes import TableScene, table_pairs
 
 SMALL = Config(
     size=32, embedding=64, foreground_width=32, background_width=32, background_tokens=40, depth=1
