@@ -17,8 +17,8 @@ from carecom_core.products.folders import read_product
 from carecom_core.products.product import Product, View
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.contract import Exact, Order, Renderer
+from carecom_core.support.errors import UserError
 from ftopnet_core.methods import DEFAULT_METHOD, Method
-from ftopnet_core.support.errors import UserError
 
 if TYPE_CHECKING:
     from carecom_core.scene.placement import Placement

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 
 from carecom_core.commands import batch, compose, demo, download, evaluate, place, train
-from ftopnet_core.support.terminal import run_command
+from carecom_core.support.terminal import run_command
 
 COMMANDS = (
     ("compose", compose.declare, "put one product into one background"),

@@ -16,7 +16,7 @@ from carecom_core.lab.evaluation.trace import Trace
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.model.calibration import UNTRAINED
 from carecom_core.renderers.contract import Order
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema, schema

@@ -7,7 +7,7 @@ from typing import Any
 from comfy_api.latest import io, ui
 
 from carecom_core.products.product import Product
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 from .convert import in_colour, to_box, to_masks, to_pictures, to_views
 from .host.progress import tell

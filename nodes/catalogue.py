@@ -25,9 +25,9 @@ from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.contract import Renderer
+from carecom_core.support.errors import UserError
+from carecom_core.support.hardware import pictures_at_once
 from ftopnet_core.methods import DEFAULT_METHOD
-from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.hardware import pictures_at_once
 
 from . import sockets
 from .base import schema

@@ -15,7 +15,7 @@ from carecom_core.imaging.masks import clean, fit_mask, is_inverted
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth, to_float
 from carecom_core.products.product import Product, View, require_view_count
-from ftopnet_core.support.errors import UserError, about
+from carecom_core.support.errors import UserError, about
 
 from .sockets import POLARITIES
 

@@ -13,7 +13,7 @@ from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import to_float
 from carecom_core.jobs.plan import find_products
 from carecom_core.products.folders import product_name, read_product
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema, schema

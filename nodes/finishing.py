@@ -15,7 +15,7 @@ from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
 from carecom_core.products.product import Product
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema

@@ -5,7 +5,7 @@ from typing import Any
 from comfy_api.latest import io
 
 from carecom_core.products.product import Product
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema

@@ -10,9 +10,9 @@ from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, resize
 from carecom_core.products.product import Product
 from carecom_core.scene.preview import draw_places
+from carecom_core.support.errors import UserError
 from ftopnet_core.candidates import Constraints
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
-from ftopnet_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema

@@ -12,7 +12,7 @@ from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.tensors import to_batch
 from carecom_core.imaging.window import CONTEXT, Window
-from ftopnet_core.support.errors import UserError, about
+from carecom_core.support.errors import UserError, about
 
 from . import sockets
 from .base import RowNode, list_schema

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
 from carecom_core.renderers.carecom.training.settings import Settings
-from ftopnet_core.support.terminal import Bar, whole_number
+from carecom_core.support.terminal import Bar, whole_number
 
 if TYPE_CHECKING:
     from carecom_core.jobs.job import Tools
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
 def _share() -> tuple[int, int]:
     if "WORLD_SIZE" not in os.environ:  # A lone exact job with boxes has no need of torch.
         return 0, 1
-    from ftopnet_core.support.team import Team
+    from carecom_core.support.team import Team
 
     team = Team.launched()
     return team.rank, team.size
@@ -89,9 +89,9 @@ def _with_model(tools: Tools, args: argparse.Namespace) -> Tools:
     from carecom_core.products.folders import read_product
     from carecom_core.renderers.carecom.model.adapter import Adapter
     from carecom_core.renderers.carecom.model.painter import Painter
-    from ftopnet_core.support.hardware import best_device, pictures_at_once
-    from ftopnet_core.support.loop import Run
-    from ftopnet_core.support.team import Team
+    from carecom_core.support.hardware import best_device, pictures_at_once
+    from carecom_core.support.loop import Run
+    from carecom_core.support.team import Team
 
     recipe, look = options.recipe_of(args), options.look_of(args)
     painter = cache(partial(Painter, base, recipe))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
-from ftopnet_core.support.errors import UserError, about
-from ftopnet_core.support.files import require_writable
-from ftopnet_core.support.terminal import Bar
+from carecom_core.support.errors import UserError, about
+from carecom_core.support.files import require_writable
+from carecom_core.support.terminal import Bar
 
 if TYPE_CHECKING:
     from carecom_core.renderers.contract import Renderer

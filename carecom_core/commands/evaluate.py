@@ -5,7 +5,7 @@ from pathlib import Path
 
 from carecom_core.commands import options
 from carecom_core.renderers.carecom.training.settings import Settings
-from ftopnet_core.support.terminal import Bar, whole_number
+from carecom_core.support.terminal import Bar, whole_number
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -28,8 +28,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from carecom_core.support.files import require_writable
     from ftopnet_core.data.murecom import read_murecom
-    from ftopnet_core.support.files import require_writable
 
     categories = read_murecom(args.data)
     base, start = options.open_model(args)

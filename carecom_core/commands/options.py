@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from carecom_core.finishing.look import Look
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
+from carecom_core.support.errors import UserError
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
+from carecom_core.support.terminal import number_in, whole_number
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
-from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.terminal import number_in, whole_number
 
 if TYPE_CHECKING:
     from carecom_core.renderers.carecom.model.adapter import Adapter
@@ -111,7 +111,7 @@ def recipe_of(args: argparse.Namespace) -> Recipe:
 def checkpoint_path(args: argparse.Namespace) -> Path:
     from carecom_core.lab.miniature import CHECKPOINT
     from carecom_core.renderers.carecom.download import downloaded
-    from ftopnet_core.support.files import require_file
+    from carecom_core.support.files import require_file
 
     if args.checkpoint == "miniature":
         return CHECKPOINT

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 
 from carecom_core.commands import options
-from ftopnet_core.support.errors import about
-from ftopnet_core.support.terminal import whole_number
+from carecom_core.support.errors import about
+from carecom_core.support.terminal import whole_number
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
 from carecom_core.renderers.carecom.training.settings import MAX_RANK, Settings
-from ftopnet_core.support.terminal import Bar, number_in, whole_number
+from carecom_core.support.terminal import Bar, number_in, whole_number
 
 if TYPE_CHECKING:
-    from ftopnet_core.support.loop import History
+    from carecom_core.support.loop import History
 
 
 def declare_finetune(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +71,7 @@ def _finetune(args: argparse.Namespace) -> None:
     product, settings = read_product(args.product), _settings(args)
     base, start = options.open_model(args)
     from carecom_core.renderers.carecom.training.finetune import finetune
-    from ftopnet_core.support.loop import Run
+    from carecom_core.support.loop import Run
 
     run = Run(progress=Bar("finetuning"))
     history = finetune(base, product, args.out, settings, start, run)
@@ -82,7 +82,7 @@ def _finetune(args: argparse.Namespace) -> None:
 def _pretrain(args: argparse.Namespace) -> None:
     base, _ = options.open_model(args)
     from carecom_core.renderers.carecom.training.pretrain import find_subjects, pretrain
-    from ftopnet_core.support.loop import Run
+    from carecom_core.support.loop import Run
 
     run = Run(progress=Bar("pretraining"), state_file=args.out.with_suffix(".state"))
     history = pretrain(base, find_subjects(args.data, args.masks), args.out, _settings(args), run)
@@ -92,7 +92,7 @@ def _pretrain(args: argparse.Namespace) -> None:
 
 def _miniature(args: argparse.Namespace) -> None:
     from carecom_core.lab.miniature.remake import Budget, remake
-    from ftopnet_core.support.loop import Run
+    from carecom_core.support.loop import Run
 
     budget = Budget(*(max(2, round(amount * args.effort)) for amount in astuple(Budget())))
     remake(args.out, args.out.with_suffix(".training"), budget, Run(progress=Bar("training")))

@@ -19,7 +19,7 @@ from carecom_core.imaging.pixels import (
     spread,
 )
 from carecom_core.imaging.window import Window
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 MARGIN = 0.2
 """How far the edit reaches past the box, as a share of its height: room for shadow and feather."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 Size = tuple[int, int]
 """Width, then height."""

@@ -11,8 +11,8 @@ from carecom_core.imaging.files import encode_picture
 from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth
-from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.files import write_atomically
+from carecom_core.support.errors import UserError
+from carecom_core.support.files import write_atomically
 
 LayerFormat = Literal["png", "psd"]
 ENDINGS = {"png": (".product.png", ".shadow.png", ".mask.png"), "psd": (".psd",)}

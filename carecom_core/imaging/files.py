@@ -15,9 +15,9 @@ from PIL import Image
 from carecom_core.imaging.box import Size
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth
+from carecom_core.support.errors import UserError, about
+from carecom_core.support.files import require_file, write_atomically
 from carecom_core.support.limits import MAX_PIXELS
-from ftopnet_core.support.errors import UserError, about
-from ftopnet_core.support.files import require_file, write_atomically
 
 _JPEG = {"Q": 97, "subsample_mode": "off"}
 _TIFF = {"compression": "deflate", "predictor": "horizontal"}

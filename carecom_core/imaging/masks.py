@@ -4,7 +4,7 @@ import numpy as np
 
 from carecom_core.imaging.box import Size
 from carecom_core.imaging.pixels import EMPTY_LEVEL, Array, resize, size_of, to_float
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 
 def clean(mask: Array) -> Array:

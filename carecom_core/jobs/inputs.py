@@ -9,8 +9,8 @@ from carecom_core.imaging.files import read_size
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.record import Request, digest_of
 from carecom_core.products.folders import ViewFiles, find_hero, find_views, product_name
-from ftopnet_core.support.errors import UserError, about
-from ftopnet_core.support.files import require_file
+from carecom_core.support.errors import UserError, about
+from carecom_core.support.files import require_file
 
 
 class Inputs:

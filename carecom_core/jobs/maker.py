@@ -18,7 +18,7 @@ from carecom_core.jobs.survey import Task, blank_record
 from carecom_core.products.folders import read_product
 from carecom_core.products.product import Product
 from carecom_core.renderers.contract import Order
-from ftopnet_core.support.files import write_atomically
+from carecom_core.support.files import write_atomically
 
 THUMBNAIL, REFERENCE = 320, 900
 

@@ -11,8 +11,8 @@ from carecom_core.imaging.files import list_folder, list_pictures
 from carecom_core.jobs.item import OWN_FOLDER, REVIEW_SHEET, Item
 from carecom_core.jobs.table import read_table
 from carecom_core.products.folders import pair_masks
+from carecom_core.support.errors import UserError, about
 from carecom_core.support.limits import MAX_ITEMS, MAX_SEED
-from ftopnet_core.support.errors import UserError, about
 
 
 @dataclass(frozen=True)

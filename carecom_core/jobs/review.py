@@ -10,7 +10,7 @@ from natsort import natsorted, ns
 from carecom_core.jobs.item import REVIEW_SHEET
 from carecom_core.jobs.record import Record
 from carecom_core.jobs.store import Store
-from ftopnet_core.support.files import write_atomically
+from carecom_core.support.files import write_atomically
 
 TEMPLATE = Path(__file__).with_name("review.html")
 SIGNATURE = b'<meta name="generator" content="ComfyUI-CareCom">'

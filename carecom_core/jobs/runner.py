@@ -21,7 +21,7 @@ from carecom_core.jobs.record import Record
 from carecom_core.jobs.review import write_review
 from carecom_core.jobs.survey import Survey, Task, blank_record
 from carecom_core.products.product import Product
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 Reading = tuple[Task, Future[Product], Future[Picture]]
 

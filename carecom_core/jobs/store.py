@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from carecom_core.jobs.item import OWN_FOLDER
 from carecom_core.jobs.record import FORMAT_VERSION, Record, Request, Stamp, digest_of
-from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.files import (
+from carecom_core.support.errors import UserError
+from carecom_core.support.files import (
     PARTIAL_SUFFIX,
     atomic_path,
     require_writable,

@@ -14,7 +14,7 @@ from carecom_core.jobs.job import Job, Report
 from carecom_core.jobs.record import Record, Request
 from carecom_core.jobs.store import State, Store
 from carecom_core.products.folders import read_view
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 BYTES_PER_PIXEL = 16
 """About what a view and its cut-out take in memory."""

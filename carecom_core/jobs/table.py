@@ -10,9 +10,9 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from carecom_core.imaging.box import Box
+from carecom_core.support.errors import UserError, about
+from carecom_core.support.files import require_file
 from carecom_core.support.limits import MAX_ITEMS, MAX_SEED, MAX_TABLE_BYTES
-from ftopnet_core.support.errors import UserError, about
-from ftopnet_core.support.files import require_file
 
 COLUMNS = "product", "background", "box", "view", "seed", "adapter", "variant", "place", "remake"
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]

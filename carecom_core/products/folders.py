@@ -11,7 +11,7 @@ from carecom_core.imaging.files import format_of, list_pictures, read_picture
 from carecom_core.imaging.masks import is_inverted
 from carecom_core.imaging.pixels import Array, thumbnail, to_float
 from carecom_core.products.product import Product, View, require_view_count
-from ftopnet_core.support.errors import UserError, about
+from carecom_core.support.errors import UserError, about
 
 
 @dataclass(frozen=True)

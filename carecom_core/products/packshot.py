@@ -23,7 +23,7 @@ from carecom_core.imaging.pixels import (
     thumbnail,
     to_float,
 )
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 WORKING_SIZE = 900
 LEVEL = 1 / 255

@@ -15,8 +15,8 @@ from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, size_of, to_depth
 from carecom_core.products.cutout import Cutout
 from carecom_core.products.packshot import backdrop_of, packshot_matte
+from carecom_core.support.errors import UserError
 from carecom_core.support.limits import MAX_VIEWS
-from ftopnet_core.support.errors import UserError
 
 SPECK = 0.002
 """Islands below this share of the largest are dust left by the masking tool."""

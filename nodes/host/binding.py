@@ -22,7 +22,7 @@ from carecom_core.renderers.carecom.model.calibration import Calibration, Calibr
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.kernel import attend
 from carecom_core.renderers.carecom.model.tokens import Tokens
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 from .memory import patcher_for
 

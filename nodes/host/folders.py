@@ -9,7 +9,7 @@ import folder_paths
 
 from carecom_core.lab.miniature import CHECKPOINT
 from carecom_core.products.folders import find_views
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 EXTRA = "carecom"
 """The key in extra_model_paths.yaml under which the owner may add folders."""

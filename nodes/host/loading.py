@@ -21,9 +21,9 @@ from carecom_core.renderers.carecom.model.architecture import (
     Architecture,
 )
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
-from ftopnet_core.support.errors import about
-from ftopnet_core.support.hardware import compute_dtype, fast_layout, wide_range_dtype
-from ftopnet_core.support.weights import require_shapes, shapes_of
+from carecom_core.support.errors import about
+from carecom_core.support.hardware import compute_dtype, fast_layout, wide_range_dtype
+from carecom_core.support.weights import require_shapes, shapes_of
 
 from .binding import Binding, bind
 from .references import Encoder

@@ -8,7 +8,7 @@ import comfy.utils
 from comfy_execution.utils import get_executing_context
 from server import PromptServer
 
-from ftopnet_core.support.terminal import Bar
+from carecom_core.support.terminal import Bar
 
 
 class Progress:

@@ -19,7 +19,7 @@ from carecom_core.imaging.tensors import stacked
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.model.schedule import ddim_timesteps, starting_noise
 from carecom_core.renderers.contract import Canvas, Generative
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 from .binding import binding_of
 from .references import Conditioning, Encoded

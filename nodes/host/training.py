@@ -9,8 +9,8 @@ from comfy.model_patcher import ModelPatcher
 
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.training.settings import Settings
-from ftopnet_core.support.loop import History, Run
-from ftopnet_core.support.team import Team
+from carecom_core.support.loop import History, Run
+from carecom_core.support.team import Team
 
 from .binding import binding_of
 from .progress import Progress

@@ -14,7 +14,7 @@ from carecom_core.jobs.job import Job, exact_tools
 from carecom_core.jobs.plan import Sources, plan
 from carecom_core.renderers.carecom.model.painter import Painter
 from carecom_core.renderers.contract import Generative
-from ftopnet_core.support import hardware
+from carecom_core.support import hardware
 from support.inputs import catalogue, disc, pictures_under, pixels, save
 
 

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from carecom_core.imaging.pixels import Array, thumbnail, to_depth
-from ftopnet_core.support.loop import History
+from carecom_core.support.loop import History
 
 
 def loss_plot(history: History) -> Array:

@@ -23,9 +23,9 @@ from carecom_core.renderers.carecom.model.painter import Painter
 from carecom_core.renderers.carecom.training.finetune import finetune
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.contract import Canvas
+from carecom_core.support.errors import about
+from carecom_core.support.files import write_atomically
 from ftopnet_core.data.murecom import Category
-from ftopnet_core.support.errors import about
-from ftopnet_core.support.files import write_atomically
 
 
 @dataclass(frozen=True)

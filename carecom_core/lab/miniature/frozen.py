@@ -14,8 +14,8 @@ from carecom_core.products.product import View
 from carecom_core.renderers.carecom.model.architecture import Architecture
 from carecom_core.renderers.carecom.model.autoencoder import Autoencoder
 from carecom_core.renderers.carecom.model.encoder import ForegroundEncoder
-from ftopnet_core.support.hardware import autocast
-from ftopnet_core.support.loop import Figures, Optimiser, Run, Step
+from carecom_core.support.hardware import autocast
+from carecom_core.support.loop import Figures, Optimiser, Run, Step
 
 Photos = Sequence[Callable[[], Photo]]
 LATENT_NOISE = 0.05

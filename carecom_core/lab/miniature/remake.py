@@ -20,8 +20,8 @@ from carecom_core.renderers.carecom.training.augmentation import Augmentation
 from carecom_core.renderers.carecom.training.examples import Examples, Sampling
 from carecom_core.renderers.carecom.training.objective import Objective, Weights
 from carecom_core.renderers.carecom.training.trainer import Plan, train
-from ftopnet_core.support.hardware import wide_range_dtype
-from ftopnet_core.support.loop import Run
+from carecom_core.support.hardware import wide_range_dtype
+from carecom_core.support.loop import Run
 
 ARCHITECTURE = Architecture(
     unet_widths=(64, 128, 128),

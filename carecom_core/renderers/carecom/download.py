@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 REPOSITORY = "BCMIZB/Libcom_pretrained_models"
 FILE = "ObjectStitch.pth"

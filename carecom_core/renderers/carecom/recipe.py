@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from carecom_core.support.errors import UserError
 from carecom_core.support.limits import MAX_STEPS
-from ftopnet_core.support.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from torch import Tensor
 from carecom_core.renderers.carecom.model.architecture import CALIBRATORS, UNET
 from carecom_core.renderers.carecom.model.calibration import Calibrators, Source
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
-from ftopnet_core.support.errors import UserError, about
-from ftopnet_core.support.weights import WeightsFormat
+from carecom_core.support.errors import UserError, about
+from carecom_core.support.weights import WeightsFormat
 
 FORMAT = WeightsFormat("CareCom adapter", 1)
 LORA = "diffusion_model."

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from carecom_core.imaging.window import CONTEXT
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 UNET = "model.diffusion_model."
 VAE = "first_stage_model."

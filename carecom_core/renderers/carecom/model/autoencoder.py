@@ -16,7 +16,7 @@ from carecom_core.renderers.carecom.model.architecture import (
 )
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.naming import load_renamed, vae_name
-from ftopnet_core.support.hardware import fast_layout
+from carecom_core.support.hardware import fast_layout
 
 
 class Autoencoder(nn.Module):

@@ -12,8 +12,8 @@ from torch.nn.functional import linear
 
 from carecom_core.renderers.carecom.model.architecture import Architecture
 from carecom_core.renderers.carecom.model.tokens import Tokens
-from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.weights import load_strictly
+from carecom_core.support.errors import UserError
+from carecom_core.support.weights import load_strictly
 
 Source = Literal["middle", "encoder"]
 """The paper's encoder features: the middle block's output, or the last encoder block's."""

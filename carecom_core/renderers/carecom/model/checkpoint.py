@@ -28,9 +28,9 @@ from carecom_core.renderers.carecom.model.architecture import (
     Stated,
 )
 from carecom_core.renderers.carecom.model.calibration import Calibrators, Source
-from ftopnet_core.support.errors import UserError, about
-from ftopnet_core.support.files import require_file
-from ftopnet_core.support.weights import WeightsFormat, shapes_of
+from carecom_core.support.errors import UserError, about
+from carecom_core.support.files import require_file
+from carecom_core.support.weights import WeightsFormat, shapes_of
 
 FORMAT = WeightsFormat("CareCom checkpoint", 1)
 _PARTS = UNET, VAE, ENCODER, PROJECTION, UNCONDITIONAL, CALIBRATORS

@@ -24,7 +24,7 @@ from carecom_core.renderers.carecom.model.calibration import Calibration
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.naming import load_renamed, unet_name
 from carecom_core.renderers.carecom.model.tokens import Tokens
-from ftopnet_core.support.hardware import fast_layout
+from carecom_core.support.hardware import fast_layout
 
 
 @dataclass(frozen=True)

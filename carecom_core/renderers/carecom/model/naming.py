@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from carecom_core.renderers.carecom.model.architecture import UNET, VAE, Architecture
-from ftopnet_core.support.errors import about
-from ftopnet_core.support.weights import require_shapes
+from carecom_core.support.errors import about
+from carecom_core.support.weights import require_shapes
 
 if TYPE_CHECKING:
     from carecom_core.renderers.carecom.model.checkpoint import Checkpoint

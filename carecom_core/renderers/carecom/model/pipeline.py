@@ -22,7 +22,7 @@ from carecom_core.renderers.carecom.model.replay import Replay
 from carecom_core.renderers.carecom.model.schedule import BETAS, starting_noise, trailing_timesteps
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
-from ftopnet_core.support.hardware import best_device, compute_dtype, wide_range_dtype
+from carecom_core.support.hardware import best_device, compute_dtype, wide_range_dtype
 
 OnStep = Callable[[int, Tokens | None], None]
 """Called after each step with the number done and that step's calibrated tokens."""

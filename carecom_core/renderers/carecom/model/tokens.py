@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 
 @dataclass(frozen=True)

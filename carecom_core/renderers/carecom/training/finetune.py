@@ -15,7 +15,7 @@ from carecom_core.renderers.carecom.training.lora import add_lora
 from carecom_core.renderers.carecom.training.session import Session, require_output
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.carecom.training.trainer import Plan, train
-from ftopnet_core.support.loop import History, Run
+from carecom_core.support.loop import History, Run
 
 MOST_REFERENCES = 5
 EXAMPLES = 30

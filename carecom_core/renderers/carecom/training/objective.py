@@ -12,8 +12,8 @@ from carecom_core.renderers.carecom.model.schedule import TRAINING_STEPS, signal
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.training.examples import Batch
 from carecom_core.renderers.carecom.training.losses import calibration_losses, calibration_targets
-from ftopnet_core.support.hardware import autocast
-from ftopnet_core.support.loop import Step
+from carecom_core.support.hardware import autocast
+from carecom_core.support.loop import Step
 
 
 @dataclass(frozen=True)

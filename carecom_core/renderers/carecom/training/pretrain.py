@@ -15,8 +15,8 @@ from carecom_core.renderers.carecom.training.examples import Subject
 from carecom_core.renderers.carecom.training.session import Session, require_output
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.carecom.training.trainer import Plan, train
-from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.loop import History, Run
+from carecom_core.support.errors import UserError
+from carecom_core.support.loop import History, Run
 
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 200
 VARIANTS = 16

@@ -16,9 +16,9 @@ from carecom_core.renderers.carecom.training.examples import Examples, Sampling,
 from carecom_core.renderers.carecom.training.objective import Objective, Weights
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.carecom.training.staging import set_in_a_scene
-from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.files import require_writable
-from ftopnet_core.support.hardware import wide_range_dtype
+from carecom_core.support.errors import UserError
+from carecom_core.support.files import require_writable
+from carecom_core.support.hardware import wide_range_dtype
 
 
 class Session:

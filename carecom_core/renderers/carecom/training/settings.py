@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ftopnet_core.support.errors import UserError
+from carecom_core.support.errors import UserError
 
 MAX_RANK = 32
 """The largest LoRA that keeps an ObjectStitch adapter under 50 MB."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from carecom_core.renderers.carecom.model.replay import Replay
 from carecom_core.renderers.carecom.training.examples import Examples
 from carecom_core.renderers.carecom.training.objective import Objective
-from ftopnet_core.support.loop import Figures, History, Optimiser, Run, Step, figures
+from carecom_core.support.loop import Figures, History, Optimiser, Run, Step, figures
 
 VALIDATIONS = 10
 VALIDATION_BATCHES = 4

@@ -1,0 +1,11 @@
+"""Atomic writing, and checks on paths."""
+
+from ftopnet_core.support.files import (
+    PARTIAL_SUFFIX,
+    atomic_path,
+    require_file,
+    require_writable,
+    write_atomically,
+)
+
+__all__ = ["PARTIAL_SUFFIX", "atomic_path", "require_file", "require_writable", "write_atomically"]
