@@ -12,8 +12,8 @@ import torch
 from measure import BOTTLE, peak_memory, timed
 
 from carecom_core.api import read_product
+from carecom_core.renderers.carecom.model.calibrated_unet import load_unet
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
-from carecom_core.renderers.carecom.model.denoiser import load_unet
 from carecom_core.renderers.carecom.training.examples import Examples
 from carecom_core.renderers.carecom.training.finetune import finetune
 from carecom_core.renderers.carecom.training.settings import Settings

@@ -19,7 +19,7 @@ from carecom_core.lab.miniature.showcase import Trial, draw_trials, features
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.calibration import TABLE_3
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
-from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
 from carecom_core.renderers.carecom.training.finetune import finetune
@@ -32,7 +32,7 @@ class Study:
 
     def __init__(self, args):
         self.args, self.base = args, Checkpoint.open(args.checkpoint)
-        self.pipeline = Pipeline(self.base)
+        self.model = DiffusersModel(self.base)
         device = best_device()
         self.identities = [
             kind().to(device, compute_dtype(device)) for kind in (DinoIdentity, ClipIdentity)
@@ -69,11 +69,11 @@ class Study:
         print(name, *cells, sep=" | ", flush=True)
         return results
 
-    def draw(self, seed, trials, views=5, shift=0, pipeline=None, **options):
-        pipeline = pipeline or self.pipeline
+    def draw(self, seed, trials, views=5, shift=0, model=None, **options):
+        model = model or self.model
         sources = trials[shift:] + trials[:shift]
-        tokens = Tokens.of(features(pipeline, [trial.views[:views] for trial in sources]))
-        return draw_trials(pipeline, trials, tokens, seed, **options)
+        tokens = Tokens.of(features(model, [trial.views[:views] for trial in sources]))
+        return draw_trials(model, trials, tokens, seed, **options)
 
     def compare(self, name, **options):
         drawn = [self.draw(seed, trials, **options) for seed, trials in enumerate(self.groups)]
@@ -111,7 +111,7 @@ class Study:
             )
             return layers.onto(plate).pixels
 
-        vae = self.pipeline.autoencoder
+        vae = self.model.autoencoder
         trips = [
             to_arrays(vae.decode(vae.encode(to_batch([t.window for t in ts]))).clamp(0, 1))
             for ts in self.groups
@@ -128,12 +128,10 @@ class Study:
     def distances(self):
         traces = []
         for seed, trials in enumerate(self.groups):
-            tokens = Tokens.of(features(self.pipeline, [trial.views for trial in trials]))
-            trace = Trace(
-                tokens, features(self.pipeline, [[trial.truth] for trial in trials])[:, 0]
-            )
+            tokens = Tokens.of(features(self.model, [trial.views for trial in trials]))
+            trace = Trace(tokens, features(self.model, [[trial.truth] for trial in trials])[:, 0])
             draw_trials(
-                self.pipeline,
+                self.model,
                 trials,
                 tokens,
                 seed,
@@ -163,17 +161,17 @@ class Study:
             ]
             for name, scores in results.items():
                 with tempfile.TemporaryDirectory() as folder:
-                    out, pipeline = Path(folder, "out.safetensors"), Pipeline(self.base)
+                    out, model = Path(folder, "out.safetensors"), DiffusersModel(self.base)
                     if name != "before finetuning":
                         settings = Settings(
                             self.args.finetune_steps, whole_unet=name != "LoRA", seed=seed
                         )
                         finetune(self.base, Product(tuple(trials[0].views)), out, settings)
                     if name == "LoRA":
-                        pipeline.use(Adapter.load(out, self.base))
+                        model.use(Adapter.load(out, self.base))
                     elif name == "whole UNet":
-                        pipeline = Pipeline(Checkpoint.open(out))
-                    scores.append(self.scores(trials, self.draw(seed, trials, pipeline=pipeline)))
+                        model = DiffusersModel(Checkpoint.open(out))
+                    scores.append(self.scores(trials, self.draw(seed, trials, model=model)))
         before = self.row("before finetuning", results.pop("before finetuning"))
         for name, scores in results.items():
             self.row(name, scores, before)

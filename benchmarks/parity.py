@@ -13,8 +13,8 @@ from carecom_core.imaging.tensors import to_arrays
 from carecom_core.renderers.carecom.model.architecture import LATENT_SCALE
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.conditioning import scene_channels
-from carecom_core.renderers.carecom.model.pipeline import Pipeline
-from carecom_core.renderers.carecom.model.predictor import context_of
+from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
+from carecom_core.renderers.carecom.model.sampling_step import context_of
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
 
@@ -28,15 +28,15 @@ def by_view(context, views):
 
 
 def through_diffusers(checkpoint, precision, references, window, mask, noise):
-    pipeline = Pipeline(checkpoint, precision)
-    features = pipeline.encoder.encode(references)
+    model = DiffusersModel(checkpoint, precision)
+    features = model.encoder.encode(references)
     tokens = Tokens.of(features[None])
-    context = context_of(pipeline.encoder, tokens)
-    scene = scene_channels(window, mask, pipeline.autoencoder.encode)
+    context = context_of(model.encoder, tokens)
+    scene = scene_channels(window, mask, model.autoencoder.encode)
     inputs = torch.cat([noise, scene.cpu()], dim=1).repeat(2, 1, 1, 1)
-    predicted = pipeline.denoiser(inputs, torch.tensor([TIMESTEP]), context, tokens).noise
-    latent = pipeline.sample(noise, scene, tokens, Recipe("ddim", 4))
-    image = pipeline.autoencoder.decode(latent) * 2 - 1
+    predicted = model.denoiser(inputs, torch.tensor([TIMESTEP]), context, tokens).noise
+    latent = model.sample(noise, scene, tokens, Recipe("ddim", 4))
+    image = model.autoencoder.decode(latent) * 2 - 1
     return features, context.references, scene, *predicted.split(1), latent, image
 
 

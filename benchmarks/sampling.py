@@ -17,14 +17,14 @@ from diffusers import DDIMScheduler
 from measure import BOTTLE, TABLE, carecom, make_inputs, peak_memory, running_host, timed
 
 from carecom_core.api import Box, Product, compose, read_picture, read_product
+from carecom_core.renderers.carecom.diffusers_backend import Painter
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.autoencoder import Autoencoder
+from carecom_core.renderers.carecom.model.calibrated_unet import load_unet
 from carecom_core.renderers.carecom.model.calibration import Calibrators
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.conditioning import scene_channels
-from carecom_core.renderers.carecom.model.denoiser import load_unet
 from carecom_core.renderers.carecom.model.encoder import ForegroundEncoder
-from carecom_core.renderers.carecom.model.painter import Painter
 from carecom_core.renderers.carecom.model.schedule import BETAS
 from carecom_core.renderers.carecom.recipe import Recipe
 from ftopnet_core.support.hardware import best_device, compute_dtype

@@ -85,9 +85,9 @@ def load_carecom(
     checkpoint: Path, adapter: Path | None = None, recipe: Recipe = Recipe(), look: Look = Look()
 ) -> Renderer:
     """The `carecom` renderer, on diffusers."""
+    from carecom_core.renderers.carecom.diffusers_backend import Painter
     from carecom_core.renderers.carecom.model.adapter import Adapter
     from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
-    from carecom_core.renderers.carecom.model.painter import Painter
 
     base = Checkpoint.open(checkpoint)
     loaded = Adapter.load(adapter, base) if adapter else None

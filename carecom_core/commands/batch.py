@@ -87,8 +87,8 @@ def _with_model(tools: Tools, args: argparse.Namespace) -> Tools:
     base, common = options.open_model(args)
     from carecom_core.jobs.record import digest_of
     from carecom_core.products.folders import read_product
+    from carecom_core.renderers.carecom.diffusers_backend import Painter
     from carecom_core.renderers.carecom.model.adapter import Adapter
-    from carecom_core.renderers.carecom.model.painter import Painter
     from carecom_core.support.hardware import best_device, pictures_at_once
     from carecom_core.support.loop import Run
     from carecom_core.support.team import Team

@@ -69,7 +69,7 @@ def _require_output(args: argparse.Namespace) -> None:
 
 def _carecom(args: argparse.Namespace) -> Renderer:
     base, adapter = options.open_model(args)
-    from carecom_core.renderers.carecom.model.painter import Painter
+    from carecom_core.renderers.carecom.diffusers_backend import Painter
 
     painter = Painter(base, options.recipe_of(args), Bar("drawing"))
     options.say_if_untrained(base, adapter)

@@ -36,8 +36,8 @@ def run(args: argparse.Namespace) -> None:
     require_writable(args.out / "table.csv")
     from carecom_core.lab.evaluation.protocol import Protocol
     from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity, Identity
+    from carecom_core.renderers.carecom.diffusers_backend import Painter
     from carecom_core.renderers.carecom.model.calibration import TABLE_3
-    from carecom_core.renderers.carecom.model.painter import Painter
 
     identities: dict[str, Identity] = {"DINO_fg": DinoIdentity(args.dinov2)}
     if args.clip:

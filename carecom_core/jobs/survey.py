@@ -7,13 +7,13 @@ from functools import cache
 from typing import Any
 
 from carecom_core.imaging.files import read_picture
-from carecom_core.jobs.adapters import Adapters
 from carecom_core.jobs.inputs import Inputs
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job, Report
 from carecom_core.jobs.record import Record, Request
 from carecom_core.jobs.store import State, Store
 from carecom_core.products.folders import read_view
+from carecom_core.renderers.carecom.adapters import Adapters
 from carecom_core.support.errors import UserError
 
 BYTES_PER_PIXEL = 16

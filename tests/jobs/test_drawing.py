@@ -12,7 +12,7 @@ from carecom_core.api import Look, Recipe, read_picture
 from carecom_core.jobs import runner
 from carecom_core.jobs.job import Job, exact_tools
 from carecom_core.jobs.plan import Sources, plan
-from carecom_core.renderers.carecom.model.painter import Painter
+from carecom_core.renderers.carecom.diffusers_backend import Painter
 from carecom_core.renderers.contract import Generative
 from carecom_core.support import hardware
 from support.inputs import catalogue, disc, pictures_under, pixels, save

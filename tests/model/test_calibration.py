@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from carecom_core.renderers.carecom.model import kernel
+from carecom_core.renderers.carecom.model.calibrated_unet import load_unet
 from carecom_core.renderers.carecom.model.calibration import (
     TABLE_3,
     Calibration,
@@ -9,9 +10,8 @@ from carecom_core.renderers.carecom.model.calibration import (
     Calibrators,
     Switches,
 )
-from carecom_core.renderers.carecom.model.denoiser import load_unet
-from carecom_core.renderers.carecom.model.pipeline import Pipeline
-from carecom_core.renderers.carecom.model.predictor import context_of
+from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
+from carecom_core.renderers.carecom.model.sampling_step import context_of
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
 from carecom_core.renderers.carecom.training.losses import calibration_targets
@@ -20,8 +20,8 @@ from support.inputs import ROOT
 
 
 @pytest.fixture(scope="module")
-def pipeline(miniature):
-    return Pipeline(miniature, "fp32", torch.device("cpu"))
+def model(miniature):
+    return DiffusersModel(miniature, "fp32", torch.device("cpu"))
 
 
 @pytest.fixture
@@ -30,13 +30,13 @@ def case():
     return torch.randn(2, 9, 16, 16), torch.tensor([500]), Tokens.of(torch.randn(1, 3, 17, 96))
 
 
-def predict(pipeline, case, calibrators=None, switches=Switches()):
+def predict(model, case, calibrators=None, switches=Switches()):
     """Row 0 is conditional and row 1 unconditional."""
     inputs, timestep, tokens = case
-    calibration = calibrators and Calibration(calibrators, pipeline.encoder.proj_out, switches)
+    calibration = calibrators and Calibration(calibrators, model.encoder.proj_out, switches)
     with torch.no_grad():
-        return pipeline.denoiser(
-            inputs, timestep, context_of(pipeline.encoder, tokens), tokens, calibration
+        return model.denoiser(
+            inputs, timestep, context_of(model.encoder, tokens), tokens, calibration
         )
 
 
@@ -51,36 +51,34 @@ def test_both_unets_match_the_authors(shared, stand_in, host_folder):
 
 
 def test_our_shortcuts_equal_the_stock_unet_with_a_full_unconditional_context(
-    pipeline, miniature, case
+    model, miniature, case
 ):
-    context = context_of(pipeline.encoder, case[2])
+    context = context_of(model.encoder, case[2])
     both = torch.cat([context.references, context.unconditional.expand_as(context.references)])
     stock = load_unet(miniature, torch.float32)(*case[:2], both).sample
-    assert error(predict(pipeline, case).noise, stock) < 1e-5
+    assert error(predict(model, case).noise, stock) < 1e-5
 
 
 @pytest.mark.parametrize("row", TABLE_3)
-def test_zero_calibrators_change_nothing(pipeline, miniature, case, row):
-    calibrated = predict(pipeline, case, Calibrators(miniature.architecture), TABLE_3[row])
-    assert error(calibrated.noise, predict(pipeline, case).noise) < 1e-5
+def test_zero_calibrators_change_nothing(model, miniature, case, row):
+    calibrated = predict(model, case, Calibrators(miniature.architecture), TABLE_3[row])
+    assert error(calibrated.noise, predict(model, case).noise) < 1e-5
 
 
-def test_trained_calibrators_reach_the_conditional_decoder_alone(pipeline, case):
+def test_trained_calibrators_reach_the_conditional_decoder_alone(model, case):
     middles = []
-    with pipeline.denoiser.unet.mid_block.register_forward_hook(
-        lambda *call: middles.append(call[2])
-    ):
+    with model.denoiser.unet.mid_block.register_forward_hook(lambda *call: middles.append(call[2])):
         plain, calibrated = (
-            predict(pipeline, case).noise,
-            predict(pipeline, case, pipeline.calibrators).noise,
+            predict(model, case).noise,
+            predict(model, case, model.calibrators).noise,
         )
     assert torch.equal(*middles)
     assert error(calibrated[0], plain[0]) > 1e-4
     assert torch.equal(calibrated[1], plain[1])
 
 
-def test_a_module_that_is_off_passes_its_tokens_through(pipeline, case):
-    calibrated = predict(pipeline, case, pipeline.calibrators, TABLE_3["GRFC"]).calibrated
+def test_a_module_that_is_off_passes_its_tokens_through(model, case):
+    calibrated = predict(model, case, model.calibrators, TABLE_3["GRFC"]).calibrated
     assert torch.equal(calibrated.local, case[2].local)
     assert not torch.equal(calibrated.global_, case[2].global_)
 
@@ -105,9 +103,9 @@ def test_each_patch_aims_at_the_most_alike_patch_of_the_truth():
 
 @pytest.mark.parametrize("solver", ["dpmpp_2m", "ddim"])
 @pytest.mark.parametrize("steps", [1, 3, 7])
-def test_n_steps_are_n_steps(pipeline, case, solver, steps):
+def test_n_steps_are_n_steps(model, case, solver, steps):
     done = []
-    latent = pipeline.sample(
+    latent = model.sample(
         case[0][:1, :4],
         case[0][:1, 4:],
         case[2],

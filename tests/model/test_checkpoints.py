@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from carecom_core.renderers.carecom.model.adapter import FORMAT, Adapter
 from carecom_core.renderers.carecom.model.architecture import Architecture, Stated
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint, save_checkpoint
-from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from ftopnet_core.support.errors import UserError
 
 UNET_INPUT = "model.diffusion_model.input_blocks.0.0.weight"
@@ -83,7 +83,7 @@ def test_loading_is_strict(miniature, tmp_path):
         tmp_path / "short.safetensors", tensors, miniature.architecture.stated, "middle"
     )
     with pytest.raises(UserError, match=r"out\.2\.bias is missing"):
-        Pipeline(Checkpoint.open(tmp_path / "short.safetensors"))
+        DiffusersModel(Checkpoint.open(tmp_path / "short.safetensors"))
 
 
 def test_sizes_come_from_the_shapes(shared):

@@ -6,7 +6,7 @@ import torch
 from carecom_core.api import read_product
 from carecom_core.renderers.carecom.model import replay
 from carecom_core.renderers.carecom.model.adapter import Adapter
-from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
 from carecom_core.renderers.carecom.training.finetune import finetune
@@ -30,13 +30,13 @@ def test_sampling_follows_new_references_shapes_and_adapters(
 
     def work():
         torch.manual_seed(0)
-        pipeline, latents = Pipeline(miniature, "fp32"), []
+        model, latents = DiffusersModel(miniature, "fp32"), []
         for adapter in (None, Adapter.load(path, miniature)):
-            pipeline.use(adapter)
+            model.use(adapter)
             for count, views in ((1, 3), (1, 3), (2, 3), (1, 3), (1, 1), (1, 3)):
                 noise, scene = torch.randn(count, 9, 16, 16).split([4, 5], dim=1)
                 tokens = Tokens.of(torch.randn(count, views, 17, 96))
-                latents.append(pipeline.sample(noise, scene, tokens, Recipe(steps=3)))
+                latents.append(model.sample(noise, scene, tokens, Recipe(steps=3)))
         return torch.cat(latents)
 
     assert torch.allclose(*recorded_and_plain(work, monkeypatch), atol=1e-4)

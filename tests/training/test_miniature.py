@@ -6,25 +6,25 @@ import pytest
 from carecom_core.lab.evaluation.scores import DinoIdentity
 from carecom_core.lab.evaluation.trace import Trace
 from carecom_core.lab.miniature.showcase import Trial, draw_trials, features
-from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
 
 
 @pytest.fixture(scope="module")
 def study(miniature):
-    pipeline = Pipeline(miniature)
+    model = DiffusersModel(miniature)
     trials = [Trial.of(f"quick/{n}", miniature.architecture) for n in range(12)]
-    return pipeline, trials, features(pipeline, [trial.views for trial in trials])
+    return model, trials, features(model, [trial.views for trial in trials])
 
 
 def test_it_draws_the_object_that_it_is_shown(study):
-    (pipeline, trials, views), dino = study, DinoIdentity()
+    (model, trials, views), dino = study, DinoIdentity()
 
     def scores(shown):
         drawn = zip(
             trials,
-            draw_trials(pipeline, trials, Tokens.of(shown), recipe=Recipe(steps=10)),
+            draw_trials(model, trials, Tokens.of(shown), recipe=Recipe(steps=10)),
             strict=True,
         )
         return np.array(
@@ -40,11 +40,9 @@ def test_it_draws_the_object_that_it_is_shown(study):
 
 
 def test_calibrated_features_are_nearer_the_truth_and_get_nearer(study):
-    pipeline, trials, views = study
-    trace = Trace(Tokens.of(views), features(pipeline, [[trial.truth] for trial in trials])[:, 0])
-    draw_trials(
-        pipeline, trials, trace.tokens, on_step=lambda _, tokens: trace.record_tokens(tokens)
-    )
+    model, trials, views = study
+    trace = Trace(Tokens.of(views), features(model, [[trial.truth] for trial in trials])[:, 0])
+    draw_trials(model, trials, trace.tokens, on_step=lambda _, tokens: trace.record_tokens(tokens))
     for original, by_step in trace.distances().values():
         assert max(by_step) < original
         assert min(by_step[1:]) < by_step[0]

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from carecom_core.api import UserError, read_product
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
-from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from carecom_core.renderers.carecom.training import objective
 from carecom_core.renderers.carecom.training.augmentation import Augmentation
 from carecom_core.renderers.carecom.training.finetune import finetune
@@ -60,11 +60,11 @@ def test_swapping_adapters_restores_the_base_exactly(miniature, world, tmp_path)
         tmp_path / "a.safetensors",
         Settings(2, learning_rate=0.01),
     )
-    pipeline = Pipeline(miniature)
+    model = DiffusersModel(miniature)
     states = []
     for adapter in (None, Adapter.load(tmp_path / "a.safetensors", miniature), None):
-        pipeline.use(adapter)
-        states.append(torch.cat([weight.flatten() for weight in pipeline.denoiser.parameters()]))
+        model.use(adapter)
+        states.append(torch.cat([weight.flatten() for weight in model.denoiser.parameters()]))
     assert torch.equal(states[0], states[2]) and not torch.equal(states[0], states[1])
 
 

@@ -17,9 +17,9 @@ from carecom_core.imaging.window import Window
 from carecom_core.lab.evaluation.scores import Identity, background_ssim
 from carecom_core.products.folders import read_product
 from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.diffusers_backend import Painter
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.calibration import Switches
-from carecom_core.renderers.carecom.model.painter import Painter
 from carecom_core.renderers.carecom.training.finetune import finetune
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.contract import Canvas

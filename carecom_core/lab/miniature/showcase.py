@@ -20,7 +20,7 @@ from carecom_core.lab.studio.world import bare_table, photograph
 from carecom_core.products.product import View
 from carecom_core.renderers.carecom.model.architecture import Architecture
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
-from carecom_core.renderers.carecom.model.pipeline import Pipeline
+from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from carecom_core.renderers.carecom.model.reference import prepare_reference
 from carecom_core.renderers.carecom.model.tokens import Tokens
 
@@ -49,25 +49,25 @@ class Trial:
         return cls(views, truth, window.cut(Picture(truth.pixels)), window.inner_box, bare)
 
 
-def features(pipeline: Pipeline, groups: Sequence[Sequence[View]]) -> Tensor:
+def features(model: DiffusersModel, groups: Sequence[Sequence[View]]) -> Tensor:
     """(B, K, 1 + N, D), for B groups of K views."""
-    prepared = pipeline.encoder.prepare(view for views in groups for view in views)
-    return pipeline.encoder.encode(prepared).unflatten(0, (len(groups), -1))
+    prepared = model.encoder.prepare(view for views in groups for view in views)
+    return model.encoder.encode(prepared).unflatten(0, (len(groups), -1))
 
 
 def draw_trials(
-    pipeline: Pipeline, trials: Sequence[Trial], tokens: Tokens, seed: int = 0, **options: Any
+    model: DiffusersModel, trials: Sequence[Trial], tokens: Tokens, seed: int = 0, **options: Any
 ) -> list[Array]:
     windows = to_batch([trial.window for trial in trials])
     masks = to_batch([trial.box.mask(size_of(trial.window)) for trial in trials])
     seeds = [seed * 1000 + index for index in range(len(trials))]
-    return to_arrays(pipeline.draw(windows, masks, tokens, seeds, **options))
+    return to_arrays(model.draw(windows, masks, tokens, seeds, **options))
 
 
 def showcase(count: int = 3) -> Array:
-    pipeline = Pipeline(Checkpoint.open(CHECKPOINT))
-    trials = [Trial.of(f"demo/{n}", pipeline.checkpoint.architecture) for n in range(count)]
-    drawn = draw_trials(pipeline, trials, Tokens.of(features(pipeline, [t.views for t in trials])))
+    model = DiffusersModel(Checkpoint.open(CHECKPOINT))
+    trials = [Trial.of(f"demo/{n}", model.checkpoint.architecture) for n in range(count)]
+    drawn = draw_trials(model, trials, Tokens.of(features(model, [t.views for t in trials])))
     pictures = []
     for trial, result in zip(trials, drawn, strict=True):
         erased = trial.window.copy()

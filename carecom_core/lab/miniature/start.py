@@ -5,13 +5,13 @@ from torch import nn
 
 from carecom_core.renderers.carecom.model.architecture import LATENT_SCALE, Architecture
 from carecom_core.renderers.carecom.model.autoencoder import Autoencoder
-from carecom_core.renderers.carecom.model.denoiser import Denoiser, build_unet
+from carecom_core.renderers.carecom.model.calibrated_unet import CalibratedUNet, build_unet
 
 CARRIER = 2.0
 
 
-def fresh_denoiser(architecture: Architecture) -> Denoiser:
-    denoiser = Denoiser(build_unet(architecture)).to(memory_format=torch.channels_last)
+def fresh_denoiser(architecture: Architecture) -> CalibratedUNet:
+    denoiser = CalibratedUNet(build_unet(architecture)).to(memory_format=torch.channels_last)
     _prepare(denoiser, silenced=("conv2", "proj_out", "conv_out"))
     return denoiser
 

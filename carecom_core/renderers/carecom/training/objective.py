@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from carecom_core.renderers.carecom.model.attention import Context
+from carecom_core.renderers.carecom.model.calibrated_unet import CalibratedUNet
 from carecom_core.renderers.carecom.model.calibration import Calibration
-from carecom_core.renderers.carecom.model.denoiser import Denoiser
 from carecom_core.renderers.carecom.model.schedule import TRAINING_STEPS, signal_levels
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.training.examples import Batch
@@ -28,14 +28,14 @@ class Weights:
 
 @dataclass(frozen=True)
 class Objective:
-    denoiser: Denoiser
+    denoiser: CalibratedUNet
     projection: nn.Linear
     unconditional: Tensor
     calibration: Calibration | None
     weights: Weights
     dtype: torch.dtype
 
-    def pose(self, batch: Batch, step: Step) -> list[Tensor]:
+    def noised(self, batch: Batch, step: Step) -> list[Tensor]:
         """The arguments of `terms`: all of a step's randomness, drawn on the CPU."""
         size = len(batch.latent)
         timesteps = torch.randint(TRAINING_STEPS, (size,), generator=step.generator)
@@ -46,8 +46,8 @@ class Objective:
         emphasis = (1 / signal).clamp(max=self.weights.noise_emphasis)
         # Examples are drawn independently, so the last rows are as good a choice to drop as any.
         kept = sum(step.rng.random() >= self.weights.context_dropout for _ in range(size))
-        posed = inputs, timesteps, noise, emphasis, batch.references[:kept], batch.truth[:kept]
-        return [tensor.to(self.unconditional.device) for tensor in posed]
+        arguments = inputs, timesteps, noise, emphasis, batch.references[:kept], batch.truth[:kept]
+        return [tensor.to(self.unconditional.device) for tensor in arguments]
 
     def terms(
         self,

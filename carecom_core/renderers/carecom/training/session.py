@@ -7,9 +7,9 @@ import torch
 
 from carecom_core.renderers.carecom.model.adapter import Adapter, calibrators_of
 from carecom_core.renderers.carecom.model.autoencoder import Autoencoder
+from carecom_core.renderers.carecom.model.calibrated_unet import CalibratedUNet, load_unet
 from carecom_core.renderers.carecom.model.calibration import Calibration, Calibrators
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
-from carecom_core.renderers.carecom.model.denoiser import Denoiser, load_unet
 from carecom_core.renderers.carecom.model.encoder import ForegroundEncoder
 from carecom_core.renderers.carecom.training.augmentation import Augmentation
 from carecom_core.renderers.carecom.training.examples import Examples, Sampling, Subject
@@ -29,7 +29,9 @@ class Session:
         dtype = wide_range_dtype(device, settings.precision)
         self.encoder = ForegroundEncoder.load(base, dtype).to(device)
         self.autoencoder = Autoencoder.load(base, dtype).to(device)
-        self.denoiser = Denoiser(load_unet(base, torch.float32 if settings.whole_unet else dtype))
+        self.denoiser = CalibratedUNet(
+            load_unet(base, torch.float32 if settings.whole_unet else dtype)
+        )
         self.denoiser.to(device)
         with torch.random.fork_rng([]):
             torch.manual_seed(settings.seed)

@@ -37,13 +37,13 @@ def train(
     """Train `groups`, each some parameters and their learning rate."""
     optimiser = Optimiser(groups, run.team, betas=(0.9, 0.99))
 
-    def pose(source: Examples, step: Step) -> list[Tensor]:
+    def noised_batch(source: Examples, step: Step) -> list[Tensor]:
         batch = source.draw(step.rng, plan.batch_size, step.rng.randint(*plan.references))
-        return objective.pose(batch, step)
+        return objective.noised(batch, step)
 
     @Replay
-    def differentiate(*posed: Tensor) -> dict[str, Tensor]:
-        terms = objective.terms(*posed)
+    def differentiate(*arguments: Tensor) -> dict[str, Tensor]:
+        terms = objective.terms(*arguments)
         optimiser.differentiate(objective.total(terms))
         return {name: term.detach() for name, term in terms.items()}
 
@@ -53,13 +53,13 @@ def train(
         steps = (
             Step.seeded(n, VALIDATION_BATCHES, "validation") for n in range(VALIDATION_BATCHES)
         )
-        totals = [objective.total(objective.terms(*pose(source, step))) for step in steps]
+        totals = [objective.total(objective.terms(*noised_batch(source, step))) for step in steps]
         return {"validation": float(torch.stack(totals).mean())}
 
     def take_step(step: Step) -> Figures:
         due = step.number % max(1, plan.steps // VALIDATIONS) == 0 or step.number + 1 == plan.steps
         measured = validate(held_out) if held_out and due and run.team.leads else {}
-        terms = differentiate(*pose(examples, step))
+        terms = differentiate(*noised_batch(examples, step))
         optimiser.update(step)
         return figures(terms) | measured
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from torch import Tensor
 
 from carecom_core.renderers.carecom.model.attention import Context
+from carecom_core.renderers.carecom.model.calibrated_unet import CalibratedUNet
 from carecom_core.renderers.carecom.model.calibration import Calibration
-from carecom_core.renderers.carecom.model.denoiser import Denoiser
 from carecom_core.renderers.carecom.model.encoder import ForegroundEncoder
 from carecom_core.renderers.carecom.model.replay import Outputs, Replay
 from carecom_core.renderers.carecom.model.tokens import Tokens
@@ -16,8 +16,8 @@ def context_of(encoder: ForegroundEncoder, tokens: Tokens) -> Context:
     return Context(encoder.project(tokens), encoder.learnable_vector)
 
 
-def predictor(
-    denoiser: Denoiser, encoder: ForegroundEncoder, calibration: Calibration | None
+def sampling_step(
+    denoiser: CalibratedUNet, encoder: ForegroundEncoder, calibration: Calibration | None
 ) -> Replay:
     """From inputs, a timestep and the two kinds of tokens, to "noise" and any calibrated tokens."""
 

@@ -11,14 +11,14 @@ from torch import Tensor
 from carecom_core.renderers.carecom.model.adapter import Adapter, calibrators_of
 from carecom_core.renderers.carecom.model.architecture import LATENT_CHANNELS
 from carecom_core.renderers.carecom.model.autoencoder import Autoencoder
+from carecom_core.renderers.carecom.model.calibrated_unet import CalibratedUNet, load_unet
 from carecom_core.renderers.carecom.model.calibration import Calibration, Switches
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.conditioning import scene_channels
-from carecom_core.renderers.carecom.model.denoiser import Denoiser, load_unet
 from carecom_core.renderers.carecom.model.encoder import ForegroundEncoder
 from carecom_core.renderers.carecom.model.naming import unet_name
-from carecom_core.renderers.carecom.model.predictor import predictor
 from carecom_core.renderers.carecom.model.replay import Replay
+from carecom_core.renderers.carecom.model.sampling_step import sampling_step
 from carecom_core.renderers.carecom.model.schedule import BETAS, starting_noise, trailing_timesteps
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
@@ -28,19 +28,19 @@ OnStep = Callable[[int, Tokens | None], None]
 """Called after each step with the number done and that step's calibrated tokens."""
 
 
-class Pipeline:
+class DiffusersModel:
     def __init__(
         self, checkpoint: Checkpoint, precision: str = "auto", device: torch.device | None = None
     ) -> None:
         self.checkpoint, self.device = checkpoint, device or best_device()
         dtype = compute_dtype(self.device, precision)
         self.encoder = ForegroundEncoder.load(checkpoint, dtype).to(self.device)
-        self.denoiser = Denoiser(load_unet(checkpoint, dtype)).to(self.device)
+        self.denoiser = CalibratedUNet(load_unet(checkpoint, dtype)).to(self.device)
         self.autoencoder = Autoencoder.load(checkpoint, wide_range_dtype(self.device, precision))
         self.autoencoder.to(self.device)
         self.calibrators = checkpoint.calibrators()
         self.adapter: Adapter | None = None
-        self._predictors: dict[Switches, Replay] = {}
+        self._steps: dict[Switches, Replay] = {}
 
     @torch.no_grad()
     def use(self, adapter: Adapter | None) -> None:
@@ -58,7 +58,7 @@ class Pipeline:
             pair = after.get(name.removesuffix(".weight"))
             parameters[name].copy_(weight.float() + pair[1] @ pair[0] if pair else weight)
         self.calibrators, self.adapter = calibrators_of(self.checkpoint, adapter), adapter
-        self._predictors.clear()
+        self._steps.clear()
 
     @torch.no_grad()
     def draw(
@@ -87,7 +87,7 @@ class Pipeline:
         switches: Switches = Switches(),
         on_step: OnStep | None = None,
     ) -> Tensor:
-        scheduler, predict = _scheduler(recipe), self._predictor(switches)
+        scheduler, predict = _scheduler(recipe), self._step_for(switches)
         # A copy to the card inside the loop would make each step wait for the last.
         latent, scene, timesteps, *features = (
             tensor.to(self.device)
@@ -105,14 +105,14 @@ class Pipeline:
                 on_step(step + 1, Tokens(**predicted) if predicted else None)
         return latent
 
-    def _predictor(self, switches: Switches) -> Replay:
-        if switches not in self._predictors:
+    def _step_for(self, switches: Switches) -> Replay:
+        if switches not in self._steps:
             calibration = None  # Untrained calibrators would change nothing.
             if self.calibrators:
                 calibrators = self.calibrators.to(self.device)
                 calibration = Calibration(calibrators, self.encoder.proj_out, switches)
-            self._predictors[switches] = predictor(self.denoiser, self.encoder, calibration)
-        return self._predictors[switches]
+            self._steps[switches] = sampling_step(self.denoiser, self.encoder, calibration)
+        return self._steps[switches]
 
 
 def _scheduler(recipe: Recipe) -> DDIMScheduler | DPMSolverMultistepScheduler:

@@ -55,7 +55,7 @@ def load_unet(checkpoint: Checkpoint, dtype: torch.dtype) -> UNet2DConditionMode
     return unet
 
 
-class Denoiser(nn.Module):
+class CalibratedUNet(nn.Module):
     def __init__(self, unet: UNet2DConditionModel) -> None:
         super().__init__()
         self.unet = unet.to(memory_format=fast_layout(unet.dtype))

@@ -27,11 +27,11 @@ class Painter:
         recipe: Recipe = Recipe(),
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
-        from carecom_core.renderers.carecom.model.pipeline import (
-            Pipeline,  # diffusers takes seconds to import.
+        from carecom_core.renderers.carecom.model.diffusers_model import (
+            DiffusersModel,  # diffusers takes seconds to import.
         )
 
-        self.pipeline = Pipeline(checkpoint, recipe.precision)
+        self.pipeline = DiffusersModel(checkpoint, recipe.precision)
         self.recipe, self.progress = recipe, progress
         self._features = WeakKeyDictionary[Product, Tensor]()
 
