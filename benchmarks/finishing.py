@@ -15,6 +15,7 @@ from carecom_core.finishing.stitch import as_edit
 from carecom_core.imaging.pixels import blur, luminance, mix, to_depth
 from carecom_core.imaging.window import Window
 from carecom_core.renderers.contract import Order
+from carecom_core.scene.scene import Scene
 from ftopnet_core.data.murecom import read_murecom
 
 SIZE = 512
@@ -59,7 +60,7 @@ def make_case(case, product, plate, rng):
     """The references, the true picture, what a model might have drawn, its box and its matte."""
     shown = turned(product.hero, rng) if case in {"new view and blur", "all"} else product.hero
     references = Product(product.views[1:]) if case == "unseen view" else product
-    order = Order(Product((shown,)), plate, Box(116, 116, 396, 396))
+    order = Order(Product((shown,)), Scene(plate), Box(116, 116, 396, 396))
     layers = Exact(Look(match=0, cast_shadow=0)).render(order)
     matte = layers.box.placed(layers.product.alpha, plate.size)
     truth = layers.onto(plate).pixels

@@ -7,7 +7,6 @@ import statistics
 import tempfile
 import time
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from diffusers import DDIMScheduler
 from measure import BOTTLE, TABLE, carecom, make_inputs, peak_memory, running_host, timed
 
 from carecom_core.api import Box, Product, compose, read_picture, read_product
-from carecom_core.renderers.carecom.diffusers_backend import Painter
+from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.autoencoder import Autoencoder
 from carecom_core.renderers.carecom.model.calibrated_unet import load_unet
@@ -27,6 +26,7 @@ from carecom_core.renderers.carecom.model.conditioning import scene_channels
 from carecom_core.renderers.carecom.model.encoder import ForegroundEncoder
 from carecom_core.renderers.carecom.model.schedule import BETAS
 from carecom_core.renderers.carecom.recipe import Recipe
+from carecom_core.renderers.carecom.renderer import CareCom
 from ftopnet_core.support.hardware import best_device, compute_dtype
 
 BOX = Box(470, 170, 770, 700)
@@ -73,23 +73,26 @@ def stock(base, dtype, steps):
 def ours(base, adapter):
     """As `stock`, and then the seconds for a picture with its window, stitching and finishing."""
     marks, drawing, product, plate = [], [], read_product(BOTTLE), read_picture(TABLE)
-    model = Painter(base, Recipe(), lambda *_: marks.append(now())).renderer(adapter)
 
-    def draw(canvases):
-        started, drawn = now(), model.draw(canvases)
-        drawing.append(now() - started)
-        return drawn
+    class Timed(CareCom):
+        def draw(self, canvases):
+            started, drawn = now(), super().draw(canvases)
+            drawing.append(now() - started)
+            return drawn
+
+    renderer = Timed(DiffusersBackend(base, adapter, progress=lambda *_: marks.append(now())))
+    renderer.load()
 
     for _ in range(RUNS):
         marks.clear()
         fresh = Product(product.views)  # Its views are encoded again.
-        whole = timed(partial(compose, fresh, plate, BOX, replace(model, draw=draw)))
+        whole = timed(partial(compose, fresh, plate, BOX, renderer))
     return drawing[-1], statistics.median(np.diff(marks)), whole
 
 
 def library(base, adapter, folder):
     reduced = compute_dtype(best_device())
-    window, step, picture = ours(base, Adapter.load(adapter, base))
+    window, step, picture = ours(base, adapter)
     gc.collect()
     equal_window, equal_step = stock(base, reduced, Recipe.steps if ON_A_CARD else 3)
     stock_window, stock_step = stock(base, torch.float32, 50)

@@ -16,7 +16,9 @@ from carecom_core.imaging.pixels import Array
 from carecom_core.products.folders import read_product
 from carecom_core.products.product import Product, View
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
-from carecom_core.renderers.contract import Exact, Order, Renderer
+from carecom_core.renderers.contract import Order, Renderer
+from carecom_core.renderers.exact.renderer import Exact
+from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 from ftopnet_core.methods import DEFAULT_METHOD, Method
 
@@ -72,12 +74,12 @@ def compose(
 
     `in_front` is a mask of the background's size, 1 on things that hide the product.
     """
+    scene = Scene(background, in_front)
     if isinstance(where, Box):
-        order = Order(product, background, where, seed)
+        order = Order(product, scene, where, seed)
     else:
-        order = (where or load_placement()).order(product, background, seed)
+        order = (where or load_placement()).order(product, scene, seed)
     layers = renderer.render(order)
-    layers = layers if in_front is None else layers.behind(in_front)
     return Composite(layers.onto(background), layers)
 
 
@@ -85,13 +87,13 @@ def load_carecom(
     checkpoint: Path, adapter: Path | None = None, recipe: Recipe = Recipe(), look: Look = Look()
 ) -> Renderer:
     """The `carecom` renderer, on diffusers."""
-    from carecom_core.renderers.carecom.diffusers_backend import Painter
-    from carecom_core.renderers.carecom.model.adapter import Adapter
+    from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
     from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+    from carecom_core.renderers.carecom.renderer import CareCom
 
-    base = Checkpoint.open(checkpoint)
-    loaded = Adapter.load(adapter, base) if adapter else None
-    return Painter(base, recipe).renderer(loaded, look)
+    renderer = CareCom(DiffusersBackend(Checkpoint.open(checkpoint), adapter, recipe), look=look)
+    renderer.load()
+    return renderer
 
 
 def load_placement(

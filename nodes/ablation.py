@@ -15,13 +15,16 @@ from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity, backg
 from carecom_core.lab.evaluation.trace import Trace
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.model.calibration import UNTRAINED
+from carecom_core.renderers.carecom.renderer import CareCom
 from carecom_core.renderers.contract import Order
+from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema, schema
 from .convert import to_pictures, to_tensor
 from .host import folders, memory
+from .host.backend import HostBackend
 from .host.binding import binding_of, with_trace
 from .host.references import References
 from .host.sampling import Sampler
@@ -112,14 +115,10 @@ class TraceCalibration(RowNode):
             raise UserError(f"there is nothing to trace: {UNTRAINED}")
         target = encoder.features(encoder.prepare(Product((truth.hero,))))
         trace = Trace(references.encoded.tokens, target, binding.switches)
-        renderer = Sampler(**sampler).renderer(
-            with_trace(model, trace),
-            vae,
-            lambda _: references.encoded,
-            Look(background_back=False),
-            fit_box=False,
-        )
-        renderer.render(Order(references.product, background, box, seed))
+        traced = with_trace(model, trace)
+        backend = HostBackend(traced, vae, lambda _: references.encoded, Sampler(**sampler))
+        renderer = CareCom(backend, look=Look(background_back=False), fit_box=False)
+        renderer.render(Order(references.product, Scene(background), box, seed))
         distances, shares = trace.distances(), trace.shares()
         return (
             to_tensor(distance_plot(distances)),

@@ -6,10 +6,12 @@ from typing import Any
 
 from comfy_api.latest import io, ui
 
+from carecom_core.imaging.picture import Picture
 from carecom_core.products.product import Product
+from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 
-from .convert import in_colour, to_box, to_masks, to_pictures, to_views
+from .convert import in_colour, optional_mask, to_box, to_masks, to_pictures, to_views
 from .host.progress import tell
 from .sockets import POLARITIES
 
@@ -30,8 +32,8 @@ class RowNode(io.ComfyNode):
     """Calls `each` once for every picture, however pictures arrive, and returns lists.
 
     IMAGEs reach it as `Picture`s and MASKs as arrays. The inputs of `sockets.product_inputs` become
-    one `product`, and those of `sockets.place_inputs` one `box` in the `background`. An input with
-    one value serves every row; other counts must agree.
+    one `product`, and those of `sockets.place_inputs` one `box`. A `background` with an `in_front`
+    input becomes a `scene`. An input with one value serves every row; other counts must agree.
     """
 
     @classmethod
@@ -77,7 +79,19 @@ class RowNode(io.ComfyNode):
                 row["box"] = to_box(
                     row.get("box"), row.pop("box_mask", None), row["background"].size
                 )
+        if "in_front" in kinds:
+            _gather_scenes(rows)
         return rows
+
+
+def _gather_scenes(rows: list[Row]) -> None:
+    """Rows that share a background, and what is in front, share a scene."""
+    scenes: dict[tuple[Picture, int], Scene] = {}
+    for row in rows:
+        plate, mask = row.pop("background"), row.pop("in_front", None)
+        if (key := (plate, id(mask))) not in scenes:
+            scenes[key] = Scene(plate, optional_mask("in_front", mask, plate.size))
+        row["scene"] = scenes[key]
 
 
 def _columns(inputs: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, list[Any]]:

@@ -2,42 +2,32 @@
 
 import hashlib
 import json
-from dataclasses import asdict, replace
-from functools import cache, lru_cache, partial
-from pathlib import Path
+from dataclasses import fields
+from functools import cache, partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
-import comfy.sd
-from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io, ui
 from comfy_execution.graph_utils import is_link
 
-from carecom_core.finishing.look import Look
 from carecom_core.jobs import runner
-from carecom_core.jobs.job import Job, Tools, exact_tools
+from carecom_core.jobs.job import Job, Placing
 from carecom_core.jobs.plan import Sources, plan
 from carecom_core.jobs.review import review_path
 from carecom_core.jobs.store import Store
 from carecom_core.jobs.survey import dry_run
-from carecom_core.products.folders import read_product
-from carecom_core.products.product import Product
-from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.renderer import CareCom
 from carecom_core.renderers.carecom.training.settings import Settings
-from carecom_core.renderers.contract import Renderer
+from carecom_core.renderers.exact.renderer import Exact
 from carecom_core.support.errors import UserError
-from carecom_core.support.hardware import pictures_at_once
 from ftopnet_core.methods import DEFAULT_METHOD
 
 from . import sockets
 from .base import schema
 from .host import folders
-from .host.binding import binding_of, with_adapter
+from .host.backend import HostBackend
 from .host.memory import hosted_placement
 from .host.progress import Progress, tell
-from .host.references import Encoded, Encoder
 from .host.sampling import Sampler
-from .host.training import finetune_model
 
 MODEL_INPUTS = "model", "vae", "encoder"
 REPORT_LINES = 200
@@ -106,21 +96,12 @@ class Catalogue(io.ComfyNode):
         sources = Sources(
             products, backgrounds, table, given["seed"], None, given["variants"], folders.readable
         )
-        tools = exact_tools(Look(), partial(hosted_placement, DEFAULT_METHOD), DEFAULT_METHOD)
-        if given["renderer"] == "carecom":
-            if missing := [name for name in MODEL_INPUTS if given.get(name) is None]:
-                raise UserError(f"the carecom renderer needs these inputs: {', '.join(missing)}")
-            sampler = Sampler(
-                *(given[name] for name in ("steps", "cfg", "sampler_name", "scheduler"))
-            )
-            model, vae, encoder = (given[name] for name in MODEL_INPUTS)
-            tools = _with_model(tools, model, vae, encoder, sampler, given["finetune_steps"])
-            graph = _upstream(
-                cls.hidden.prompt, cls.hidden.prompt[cls.hidden.unique_id]["inputs"]["model"]
-            )
-            tools = replace(tools, settings=tools.settings | {"graph": graph})
+        renderer = Exact() if given["renderer"] == "exact" else _carecom(given, cls.hidden)
+        placing = Placing(partial(hosted_placement, DEFAULT_METHOD), DEFAULT_METHOD)
         layers = None if given["layers"] == "none" else given["layers"]
-        job = Job(plan(sources, out), out, tools, given["format"], layers, folders.readable)
+        job = Job(
+            plan(sources, out), out, renderer, placing, given["format"], layers, folders.readable
+        )
         for name in {item.product_name for item in job.items}:
             folders.writable(out / name)
         report = dry_run(job) if given["list_only"] else runner.run(job, Progress("pictures"))
@@ -131,40 +112,15 @@ class Catalogue(io.ComfyNode):
         return io.NodeOutput(text, ui=ui.PreviewText(text))
 
 
-def _with_model(
-    tools: Tools,
-    model: ModelPatcher,
-    vae: comfy.sd.VAE,
-    encoder: Encoder,
-    sampler: Sampler,
-    steps: int,
-) -> Tools:
-    base, encoded = binding_of(model).base, WeakKeyDictionary[Product, Encoded]()
-
-    def encode(product: Product) -> Encoded:
-        if product not in encoded:
-            encoded[product] = encoder.encode(encoder.prepare(product))
-        return encoded[product]
-
-    @lru_cache(2)
-    def renderer(path: Path | None) -> Renderer:
-        adapted = with_adapter(model, Adapter.load(path, base)) if path else model
-        return sampler.renderer(adapted, vae, encode, Look())
-
-    def train(product: Path, out: Path) -> None:
-        finetune_model(model, read_product(product), out, Settings(steps))
-
-    return replace(
-        tools,
-        renderer=renderer,
-        settings=tools.settings
-        | {"renderer": "carecom", "base": base.fingerprint}
-        | asdict(sampler),
-        generative=True,
-        batch_size=pictures_at_once(model.load_device),
-        check_adapter=lambda path: bool(Adapter.load(path, base)),
-        finetune=train if steps else None,
-    )
+def _carecom(given: dict[str, Any], hidden: Any) -> CareCom:
+    if missing := [name for name in MODEL_INPUTS if given.get(name) is None]:
+        raise UserError(f"the carecom renderer needs these inputs: {', '.join(missing)}")
+    model, vae, encoder = (given[name] for name in MODEL_INPUTS)
+    sampler = Sampler(*(given[field.name] for field in fields(Sampler)))
+    graph = _upstream(hidden.prompt, hidden.prompt[hidden.unique_id]["inputs"]["model"])
+    backend = HostBackend(model, vae, encoder.encode_product, sampler, graph)
+    steps = given["finetune_steps"]
+    return CareCom(backend, Settings(steps) if steps else None)
 
 
 def _upstream(prompt: dict[str, Any], link: list[Any]) -> str:

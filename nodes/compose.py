@@ -8,15 +8,16 @@ from comfy_api.latest import io
 
 from carecom_core.finishing.look import Look
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.layers import Layers
-from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.pixels import Array
 from carecom_core.products.product import Product
-from carecom_core.renderers.contract import Exact, Order
+from carecom_core.renderers.carecom.renderer import CareCom
+from carecom_core.renderers.contract import Order
+from carecom_core.renderers.exact.renderer import Exact
+from carecom_core.scene.scene import Scene
 
 from . import sockets
 from .base import RowNode, list_schema
-from .convert import composite, optional_mask
+from .convert import composite
+from .host.backend import HostBackend
 from .host.binding import binding_of
 from .host.references import References
 from .host.sampling import Sampler
@@ -68,22 +69,19 @@ class CompositeSampler(RowNode):
         model: ModelPatcher,
         vae: comfy.sd.VAE,
         references: References,
-        background: Picture,
+        scene: Scene,
         seed: int,
         fit_box: bool,
         finish: bool,
         detail_back: float,
         colour_lock: float,
         box: Box,
-        in_front: Array | None = None,
         **sampler: Any,
     ) -> tuple[Any, ...]:
         look = Look(background_back=finish, detail_back=detail_back, colour_lock=colour_lock)
-        renderer = Sampler(**sampler).renderer(
-            model, vae, lambda _: references.encoded, look, fit_box=fit_box
-        )
-        layers = renderer.render(Order(references.product, background, box, seed))
-        return composite(_behind(layers, in_front, background), background)
+        backend = HostBackend(model, vae, lambda _: references.encoded, Sampler(**sampler))
+        renderer = CareCom(backend, look=look, fit_box=fit_box)
+        return composite(renderer.render(Order(references.product, scene, box, seed)), scene.plate)
 
 
 class ExactComposite(RowNode):
@@ -130,19 +128,13 @@ class ExactComposite(RowNode):
     def each(
         cls,
         product: Product,
-        background: Picture,
+        scene: Scene,
         seed: int,
         estimate_light: bool,
         box: Box,
-        in_front: Array | None = None,
         **look: Any,
     ) -> tuple[Any, ...]:
         if estimate_light:
             del look["shadow_direction"], look["shadow_softness"]
-        layers = Exact(Look(**look)).render(Order(product, background, box, seed))
-        return composite(_behind(layers, in_front, background), background)
-
-
-def _behind(layers: Layers, in_front: Array | None, background: Picture) -> Layers:
-    mask = optional_mask("in_front", in_front, background.size)
-    return layers if mask is None else layers.behind(mask)
+        layers = Exact(Look(**look)).render(Order(product, scene, box, seed))
+        return composite(layers, scene.plate)

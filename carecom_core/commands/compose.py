@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
 from carecom_core.support.errors import UserError, about
 from carecom_core.support.files import require_writable
 from carecom_core.support.terminal import Bar
-
-if TYPE_CHECKING:
-    from carecom_core.renderers.contract import Renderer
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -32,19 +28,19 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core.imaging.masks import fit_mask
     from carecom_core.products.folders import read_mask
 
-    generative = options.uses_model(args)
+    options.require_no_idle_options(args)
     _require_output(args)
     background = api.read_picture(args.background)
     box = api.Box.parse(args.box) if args.box is not None else None
     with about(args.background):
         box = box and box.inside(background.size)
-    product = api.read_product(args.product, args.view, hero_only=not generative)
     if (in_front := read_mask(args.in_front) if args.in_front else None) is not None:
         with about(args.in_front):
             in_front = fit_mask(in_front, background.size)
     require_writable(args.out)
 
-    renderer = _carecom(args) if generative else api.Exact(options.look_of(args))
+    renderer = options.renderer_of(args, Bar("drawing"))
+    product = api.read_product(args.product, args.view, hero_only=renderer.views == "hero")
     where = box or api.load_placement(args.method, args.placement_weights, args.dinov2)
     composite = api.compose(product, background, where, renderer, args.seed, in_front)
     api.write_picture(args.out, composite.picture)
@@ -65,12 +61,3 @@ def _require_output(args: argparse.Namespace) -> None:
     inputs = [args.background, *(path for view in find_views(args.product) for path in view.paths)]
     if args.out.exists() and any(path.exists() and args.out.samefile(path) for path in inputs):
         raise UserError(f"{args.out}: is one of the inputs; name another file for the result")
-
-
-def _carecom(args: argparse.Namespace) -> Renderer:
-    base, adapter = options.open_model(args)
-    from carecom_core.renderers.carecom.diffusers_backend import Painter
-
-    painter = Painter(base, options.recipe_of(args), Bar("drawing"))
-    options.say_if_untrained(base, adapter)
-    return painter.renderer(adapter, options.look_of(args))

@@ -32,23 +32,21 @@ def run(args: argparse.Namespace) -> None:
     from ftopnet_core.data.murecom import read_murecom
 
     categories = read_murecom(args.data)
-    base, start = options.open_model(args)
+    backend = options.backend_of(args)
     require_writable(args.out / "table.csv")
     from carecom_core.lab.evaluation.protocol import Protocol
     from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity, Identity
-    from carecom_core.renderers.carecom.diffusers_backend import Painter
     from carecom_core.renderers.carecom.model.calibration import TABLE_3
 
     identities: dict[str, Identity] = {"DINO_fg": DinoIdentity(args.dinov2)}
     if args.clip:
         identities["CLIP_fg"] = ClipIdentity(args.clip)
     if not args.finetune_steps:
-        options.say_if_untrained(base, start)
+        options.say_if_untrained(backend.base, backend.adapter)
     protocol = Protocol(
-        Painter(base, options.recipe_of(args)),
+        backend,
         TABLE_3 if args.table_3 else {"CareCom": TABLE_3["CareCom"]},
         identities,
-        start,
         Settings(args.finetune_steps, seed=args.seed) if args.finetune_steps else None,
         args.seed,
     )

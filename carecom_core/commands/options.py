@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carecom_core.finishing.look import Look
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
+from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.support.errors import UserError
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
 from carecom_core.support.terminal import number_in, whole_number
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
+    from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
     from carecom_core.renderers.carecom.model.adapter import Adapter
     from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+    from carecom_core.renderers.contract import Renderer
 
 PRODUCT_HELP = "a picture, or a folder of views"
 
@@ -45,8 +49,8 @@ def add_model(parser: argparse.ArgumentParser, *, adapter: bool = True) -> None:
 def add_sampling(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add("--recipe", choices=RECIPES, default="tuned", help="authors: fp32 and 50 DDIM steps")
-    add("--steps", type=whole_number(1, MAX_STEPS), help="denoising steps; default 20")
-    add("--guidance", type=number_in(0, 30), help="default 5")
+    add("--steps", type=whole_number(1, MAX_STEPS), help=f"default {Recipe.steps}")
+    add("--guidance", type=number_in(0, 30), help=f"default {Recipe.guidance:g}")
 
 
 def add_placement(parser: argparse.ArgumentParser) -> None:
@@ -91,12 +95,40 @@ def add_rendering(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def uses_model(args: argparse.Namespace) -> bool:
-    """Whether the renderer is `carecom`. A model's options are never silently ignored."""
+def require_no_idle_options(args: argparse.Namespace) -> None:
+    """A model's options are never silently ignored."""
     given = [name for name in ("checkpoint", "adapter", "finetune") if getattr(args, name, None)]
     if args.renderer == "exact" and given:
         raise UserError(f"--{given[0]} has no effect on the exact renderer; add --renderer carecom")
-    return bool(args.renderer == "carecom")
+
+
+def renderer_of(
+    args: argparse.Namespace,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    untrained_when: str = "",
+) -> Renderer:
+    """Its files are checked. No model is built yet."""
+    if args.renderer == "exact":
+        from carecom_core.renderers.exact.renderer import Exact
+
+        return Exact(look_of(args))
+    backend = backend_of(args, progress)
+    from carecom_core.renderers.carecom.renderer import CareCom
+
+    steps = getattr(args, "finetune", None)
+    if not steps:
+        say_if_untrained(backend.base, backend.adapter, untrained_when)
+    return CareCom(backend, Settings(steps) if steps else None, look=look_of(args))
+
+
+def backend_of(
+    args: argparse.Namespace, progress: Callable[[int, int], None] = lambda done, total: None
+) -> DiffusersBackend:
+    path = checkpoint_path(args)  # A missing file is reported before torch is imported.
+    from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
+    from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+
+    return DiffusersBackend(Checkpoint.open(path), args.adapter, recipe_of(args), progress)
 
 
 def look_of(args: argparse.Namespace) -> Look:

@@ -7,21 +7,11 @@ import torch
 from torch import Tensor
 
 from carecom_core.imaging.pixels import Array, to_float
-from carecom_core.renderers.contract import Canvas
 
 
 def to_batch(arrays: Sequence[Array]) -> Tensor:
     """Pictures (H, W, C) or masks (H, W), of any depth, as floats (B, C, H, W)."""
     return torch.from_numpy(np.stack([np.atleast_3d(to_float(a)) for a in arrays])).movedim(-1, 1)
-
-
-def stacked(canvases: Sequence[Canvas]) -> tuple[Tensor, Tensor, list[int]]:
-    """Their windows, box masks and seeds."""
-    return (
-        to_batch([canvas.pixels for canvas in canvases]),
-        to_batch([canvas.window.mask() for canvas in canvases]),
-        [canvas.seed for canvas in canvases],
-    )
 
 
 def to_arrays(batch: Tensor) -> list[Array]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from carecom_core.imaging.files import read_size
 from carecom_core.jobs.item import Item
-from carecom_core.jobs.record import Request, digest_of
-from carecom_core.products.folders import ViewFiles, find_hero, find_views, product_name
+from carecom_core.jobs.record import Request
+from carecom_core.products.folders import ViewFiles, find_hero, find_views
 from carecom_core.support.errors import UserError, about
-from carecom_core.support.files import require_file
+from carecom_core.support.files import digest_of, require_file
 
 
 class Inputs:
@@ -51,9 +51,3 @@ class Inputs:
         views = find_views(product)
         hero = views.pop(find_hero(views, view))
         return [hero, *views] if self.all_views else [hero]
-
-
-def own_adapter(product: Path) -> Path | None:
-    """`adapter.safetensors` in a product's folder, or a file of the product's name beside it."""
-    beside = product.parent / f"{product_name(product)}.safetensors"
-    return next(filter(Path.is_file, (product / "adapter.safetensors", beside)), None)

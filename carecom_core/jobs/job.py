@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from carecom_core.finishing.look import Look
 from carecom_core.imaging.export import ENDINGS, LayerFormat
 from carecom_core.jobs.item import OWN_FOLDER, Item
-from carecom_core.jobs.record import digest_of
-from carecom_core.renderers.contract import Exact, Renderer
+from carecom_core.renderers.contract import Identity, Renderer
+from carecom_core.support.files import digest_of
 from ftopnet_core.methods import Method
 
 if TYPE_CHECKING:
@@ -20,41 +20,27 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Tools:
-    """Models are asked for only when a picture needs them, and only on the calling thread."""
+class Placing:
+    """How a job places what has no box."""
 
-    renderer: Callable[[Path | None], Renderer]
-    """For an adapter, or for none."""
-    settings: dict[str, Any]
-    """Whatever about the renderer decides the pixels; a change makes the pictures due again."""
-    placement: Callable[[], Placement]
-    placement_settings: dict[str, Any]
-    generative: bool = False
-    batch_size: int = 1
-    """How many pictures the renderer is best given together."""
-    check_adapter: Callable[[Path], object] = lambda path: None
-    finetune: Callable[[Path, Path], None] | None = None
-    """Trains an adapter for a product, into a file. If given, products that lack one get one."""
+    load: Callable[[], Placement]
+    """Called only when a picture needs it, and only on the job's own thread."""
+    method: Method
+    weights: Path | None = None
+    """A folder that `load` reads in place of the shipped weights."""
 
-
-def exact_tools(
-    look: Look, placement: Callable[[], Placement], method: Method, weights: Path | None = None
-) -> Tools:
-    """`weights` is a folder that `placement` loads in place of the shipped ones."""
-    files = sorted(weights.glob("*.safetensors")) if weights else []
-    return Tools(
-        renderer=lambda _: Exact(look),
-        settings={"renderer": "exact"} | asdict(look),
-        placement=placement,
-        placement_settings={"method": method, "weights": [digest_of(path) for path in files]},
-    )
+    @cached_property
+    def identity(self) -> Identity:
+        files = sorted(self.weights.glob("*.safetensors")) if self.weights else []
+        return {"method": self.method, "weights": [digest_of(path) for path in files]}
 
 
 @dataclass(frozen=True)
 class Job:
     items: list[Item]
     out: Path
-    tools: Tools
+    renderer: Renderer
+    placing: Placing
     format: str = "png"
     layers: LayerFormat | None = None
     permit: Callable[[Path], object] = lambda path: None

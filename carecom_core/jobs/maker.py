@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
-from functools import partial
+from functools import lru_cache, partial
 
 from carecom_core.imaging.export import layer_files
 from carecom_core.imaging.files import encode_picture
@@ -18,6 +18,7 @@ from carecom_core.jobs.survey import Task, blank_record
 from carecom_core.products.folders import read_product
 from carecom_core.products.product import Product
 from carecom_core.renderers.contract import Order
+from carecom_core.scene.scene import Scene
 from carecom_core.support.files import write_atomically
 
 THUMBNAIL, REFERENCE = 320, 900
@@ -25,18 +26,19 @@ THUMBNAIL, REFERENCE = 320, 900
 
 class Maker:
     def __init__(self, job: Job, store: Store) -> None:
-        self.job, self.tools, self.store = job, job.tools, store
+        self.job, self.store = job, store
+        self._tailored = lru_cache(2)(job.renderer.tailored)
 
     def load_models(self, tasks: list[Task]) -> None:
         """A model that cannot be loaded is the job's fault, not each item's."""
         if any(task.item.box is None for task in tasks):
-            self.tools.placement()
+            self.job.placing.load()
         if tasks:
-            self.tools.renderer(None)
+            self.job.renderer.load()
 
     def read_product(self, item: Item) -> Product:
         """Also writes the view that the review sheet shows beside its pictures."""
-        product = read_product(item.product, item.view, hero_only=not self.tools.generative)
+        product = read_product(item.product, item.view, hero_only=self.job.renderer.views == "hero")
         rgba = product.hero.cutout.thumbnail(REFERENCE)
         reference = Picture(mix(0.8, rgba[..., :3], rgba[..., 3]), profile=product.hero.profile)
         content = encode_picture(reference, "jpg")
@@ -44,21 +46,23 @@ class Maker:
             write_atomically(self.store.thumbnail_path(item.product_name), content)
         return product
 
-    def begin(self, batch: Sequence[tuple[Task, Product, Picture]]) -> list[Callable[[], Record]]:
+    def begin(self, batch: Sequence[tuple[Task, Product, Scene]]) -> list[Callable[[], Record]]:
         """Do the models' part now, for tasks that share an adapter, and return the rest of each."""
         started, tasks = time.monotonic(), [task for task, _, _ in batch]
-        orders = [self._order(task.item, product, plate) for task, product, plate in batch]
-        rests = self.tools.renderer(tasks[0].item.adapter).begin(orders)
+        orders = [self._order(task.item, product, scene) for task, product, scene in batch]
+        tailoring = tasks[0].item.adapter
+        renderer = self._tailored(tailoring) if tailoring else self.job.renderer
+        rests = renderer.begin(orders)
         spent = (time.monotonic() - started) / len(batch)
         return [
-            partial(self._complete, task, order.background, rest, spent)
+            partial(self._complete, task, order.scene.plate, rest, spent)
             for task, order, rest in zip(tasks, orders, rests, strict=True)
         ]
 
-    def _order(self, item: Item, product: Product, background: Picture) -> Order:
+    def _order(self, item: Item, product: Product, scene: Scene) -> Order:
         if item.box:
-            return Order(product, background, item.box, item.seed)
-        return self.tools.placement().order(product, background, item.seed, item.place)
+            return Order(product, scene, item.box, item.seed)
+        return self.job.placing.load().order(product, scene, item.seed, item.place)
 
     def _complete(
         self, task: Task, background: Picture, rest: Callable[[], Layers], spent: float

@@ -7,16 +7,9 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from carecom_core.imaging.flags import Flag
+from carecom_core.support.files import digest_of
 
 FORMAT_VERSION = 1
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        digest = hashlib.sha256()
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 class Stamp(BaseModel):

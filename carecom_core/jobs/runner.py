@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from carecom_core.imaging.files import read_picture
-from carecom_core.imaging.picture import Picture
 from carecom_core.jobs.batches import batches, blocks, product_key, room_for
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job, Report
@@ -21,9 +20,10 @@ from carecom_core.jobs.record import Record
 from carecom_core.jobs.review import write_review
 from carecom_core.jobs.survey import Survey, Task, blank_record
 from carecom_core.products.product import Product
+from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 
-Reading = tuple[Task, Future[Product], Future[Picture]]
+Reading = tuple[Task, Future[Product], Future[Scene]]
 
 
 def run(
@@ -33,17 +33,16 @@ def run(
 ) -> Report:
     """Make what is due. `share` is this process's rank and the number of processes."""
     rank, processes = share
-    # A generative job's cost is in its products; an exact one's is in decoding backgrounds.
-    items = (
-        job.items if job.tools.generative else sorted(job.items, key=lambda item: item.background)
-    )
+    items = job.items
+    if job.renderer.views == "hero":  # Then backgrounds cost more to read than products.
+        items = sorted(items, key=lambda item: item.background)
     mine = items[rank * len(items) // processes : (rank + 1) * len(items) // processes]
     return Runner(job, progress).run(mine)
 
 
 class Runner:
     def __init__(self, job: Job, progress: Callable[[int, int], None]) -> None:
-        self.job, self.progress, self.survey = job, progress, Survey(job, train=True)
+        self.job, self.progress, self.survey = job, progress, Survey(job, dry=False)
         self.store, self.report = self.survey.store, self.survey.report
         self.maker = Maker(job, self.store)
         self.workers = min(8, os.cpu_count() or 1) + 1  # One is usually waiting for the disk.
@@ -71,15 +70,15 @@ class Runner:
         return self.report
 
     def _run_block(self, block: list[Task], pool: ThreadPoolExecutor) -> None:
-        ordered = list(batches(block, self.job.tools.batch_size))
-        backgrounds = _read_ahead([t.item.background for batch in ordered for t in batch], pool)
+        ordered = list(batches(block, self.job.renderer.batch_size))
+        scenes = _read_ahead([t.item.background for batch in ordered for t in batch], pool)
         products = {
             key: pool.submit(self.maker.read_product, item)
             for key, item in {product_key(task): task.item for task in block}.items()
         }
         for batch in ordered:
             self._settle(keep=min(self.workers + 1, room_for(batch[0])))
-            self._start([(t, products[product_key(t)], next(backgrounds)) for t in batch], pool)
+            self._start([(t, products[product_key(t)], next(scenes)) for t in batch], pool)
         self._settle(keep=0)
 
     def _start(self, batch: list[Reading], pool: ThreadPoolExecutor) -> None:
@@ -126,10 +125,14 @@ def _raise(error: Exception) -> NoReturn:
     raise error
 
 
-def _read_ahead(paths: list[Path], pool: ThreadPoolExecutor) -> Iterator[Future[Picture]]:
-    """The picture of each path. A run of one path is read once, while the run before is in use."""
+def _read_scene(path: Path) -> Scene:
+    return Scene(read_picture(path))
+
+
+def _read_ahead(paths: list[Path], pool: ThreadPoolExecutor) -> Iterator[Future[Scene]]:
+    """The scene of each path. A run of one path is read once, while the run before is in use."""
     runs = [(path, len(list(run))) for path, run in groupby(paths)]
-    reads = (pool.submit(read_picture, path) for path, _ in runs)
+    reads = (pool.submit(_read_scene, path) for path, _ in runs)
     upcoming = next(reads)
     for _, length in runs:
         current, upcoming = upcoming, next(reads, upcoming)

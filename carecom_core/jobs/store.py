@@ -10,11 +10,12 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock
 
 from carecom_core.jobs.item import OWN_FOLDER
-from carecom_core.jobs.record import FORMAT_VERSION, Record, Request, Stamp, digest_of
+from carecom_core.jobs.record import FORMAT_VERSION, Record, Request, Stamp
 from carecom_core.support.errors import UserError
 from carecom_core.support.files import (
     PARTIAL_SUFFIX,
     atomic_path,
+    digest_of,
     require_writable,
     write_atomically,
 )
@@ -29,6 +30,7 @@ class State(enum.Enum):
 class Store:
     def __init__(self, root: Path) -> None:
         self.root, self.own = root, root / OWN_FOLDER
+        self.workshop = self.own / "adapters"
         self.lock = FileLock(self.own / "lock")
 
     def open(self) -> None:
@@ -36,7 +38,7 @@ class Store:
         require_writable(self.own / "lock")
         with self.lock:
             for partial in self.root.rglob(f".{'[0-9a-f]' * 16}{PARTIAL_SUFFIX}"):
-                if partial.parent != self.own / "adapters":  # Those are written under other locks.
+                if partial.parent != self.workshop:  # Those are written under other locks.
                     partial.unlink(missing_ok=True)
 
     def record_path(self, output: PurePosixPath | str) -> Path:

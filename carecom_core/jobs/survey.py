@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from carecom_core.imaging.files import read_picture
@@ -12,8 +13,8 @@ from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job, Report
 from carecom_core.jobs.record import Record, Request
 from carecom_core.jobs.store import State, Store
-from carecom_core.products.folders import read_view
-from carecom_core.renderers.carecom.adapters import Adapters
+from carecom_core.products.folders import read_product, read_view
+from carecom_core.renderers.contract import Commission
 from carecom_core.support.errors import UserError
 
 BYTES_PER_PIXEL = 16
@@ -32,19 +33,20 @@ class Task:
 
 
 class Survey:
-    def __init__(self, job: Job, *, train: bool) -> None:
+    def __init__(self, job: Job, *, dry: bool) -> None:
         self.job, self.store, self.report = job, Store(job.out), Report()
-        self.inputs = Inputs(job.permit, all_views=job.tools.generative)
-        self.adapters = Adapters(job, self.store, self.inputs, train=train)
+        self.inputs = Inputs(job.permit, all_views=job.renderer.views == "all")
+        self._dry, self._tailoring = dry, cache(self._find_tailoring)
 
     def sort(self, items: Iterable[Item]) -> tuple[list[Task], list[tuple[Item, str]]]:
         """What is due, and what is bad with the reason. The rest is counted in the report."""
-        due, bad, tools = [], [], self.job.tools
+        due, bad = [], []
+        settings, placement = self.job.renderer.identity, self.job.placing.identity
         for listed in items:
             names = self.job.files(listed)
             try:
-                item = self.adapters.given(listed)
-                request = self.inputs.request(item, tools.settings, tools.placement_settings)
+                item = replace(listed, adapter=self._tailoring(listed.product, listed.adapter))
+                request = self.inputs.request(item, settings, placement)
                 state = self.store.state(self.store.record(names[0]), request, names)
                 if state is State.DUE:
                     due.append(self._task(item, request))
@@ -55,6 +57,15 @@ class Survey:
             except (UserError, OSError) as error:
                 bad.append((listed, str(error)))
         return due, bad
+
+    def _find_tailoring(self, product: Path, named: Path | None) -> Path | None:
+        renderer, digests = self.job.renderer, self.inputs.view_digests(product)
+        read = None if self._dry else partial(read_product, product)
+        file = renderer.tailoring(Commission(product, digests, named, self.store.workshop, read))
+        if file:
+            self.inputs.digest(file)  # It must be permitted before it is opened.
+            renderer.tailored(file)
+        return file
 
     def _task(self, item: Item, request: Request) -> Task:
         views, size = self.inputs.views(item.product, item.view), self.inputs.size
@@ -75,7 +86,7 @@ def blank_record(job: Job, item: Item) -> Record:
 
 def dry_run(job: Job) -> Report:
     """List the work, and decode each input that it needs once. Nothing is written."""
-    survey = Survey(job, train=False)
+    survey = Survey(job, dry=True)
     due, bad = survey.sort(job.items)
 
     @cache

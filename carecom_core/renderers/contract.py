@@ -1,103 +1,93 @@
-"""The two renderers, behind one interface."""
+"""What every renderer is given, returns and declares. A job knows nothing else of one."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
-from carecom_core.finishing.generative import finish
-from carecom_core.finishing.look import Look
-from carecom_core.finishing.stitch import stitch
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.layers import Layers
-from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.pixels import Array
-from carecom_core.imaging.window import Window
 from carecom_core.products.product import Product
-from carecom_core.renderers.exact.renderer import render_exact
+from carecom_core.scene.scene import Scene
+
+Identity = dict[str, Any]
+Rest = Callable[[], Layers]
+"""What is left of an order once a model has done its part. Any thread can call it."""
 
 
 @dataclass(frozen=True)
 class Order:
-    """`product` fitted inside `box`. It is converted to the background's colour space."""
+    """`product` fitted inside `box`. It is converted to the scene's colour space."""
 
     product: Product
-    background: Picture
+    scene: Scene
     box: Box
     seed: int = 0
     flags: tuple[Flag, ...] = ()
     """Doubts about the box, which the picture will carry."""
 
 
+@dataclass(frozen=True)
+class Commission:
+    """What a job tells a renderer about one of its products, before any picture of it."""
+
+    product: Path
+    digests: Sequence[str]
+    """Of the product's files."""
+    named: Path | None
+    """The file that the job's table gives for it."""
+    workshop: Path
+    """A folder for what the renderer makes for the product."""
+    read: Callable[[], Product] | None
+    """None in a dry run, when nothing may be made."""
+
+
 class Renderer(ABC):
+    views: ClassVar[Literal["hero", "all"]]
+    """Which of a product's views it draws from. No others need be read."""
+
+    @property
     @abstractmethod
-    def begin(self, orders: Sequence[Order]) -> list[Callable[[], Layers]]:
-        """Do a model's part now, and return the rest of each order, which any thread can do.
+    def identity(self) -> Identity:
+        """Whatever about it decides the pixels. A change makes a job's pictures due again."""
+
+    @property
+    def batch_size(self) -> int:
+        """How many orders `begin` is best given together."""
+        return 1
+
+    def load(self) -> None:  # noqa: B027 - a renderer without a model has nothing to do.
+        """Load any model now, so that a failure is not blamed on the first order."""
+
+    def tailoring(self, commission: Commission) -> Path | None:
+        """The file, found or made, that tailors this renderer to one product, if there is one."""
+        return None
+
+    def tailored(self, file: Path) -> Renderer:
+        """This renderer with a file from `tailoring`. It checks the file, and loads no model."""
+        return self
+
+    def begin(self, orders: Sequence[Order]) -> list[Rest]:
+        """Do a model's part now, and return the rest of each order.
 
         The products must have equally many views.
         """
+        rests = self._begin(orders)
+        return [partial(self._deliver, *each) for each in zip(orders, rests, strict=True)]
 
     def render(self, order: Order) -> Layers:
         return self.begin([order])[0]()
 
+    @abstractmethod
+    def _begin(self, orders: Sequence[Order]) -> list[Rest]:
+        """As `begin`, without regard to the order's flags or to things in front."""
 
-@dataclass(frozen=True)
-class Exact(Renderer):
-    """The hero view's own pixels, matched in light and with a shadow. It needs no model."""
-
-    look: Look = Look()
-
-    def begin(self, orders: Sequence[Order]) -> list[Callable[[], Layers]]:
-        return [partial(self._render, order) for order in orders]
-
-    def _render(self, order: Order) -> Layers:
-        hero = order.product.converted(order.background.profile).hero
-        layers = render_exact(hero, order.background, order.box, self.look, order.seed)
-        return layers.flagged(*order.flags)
-
-
-@dataclass(frozen=True)
-class Canvas:
-    """What a model is given to draw on."""
-
-    product: Product
-    window: Window
-    pixels: Array
-    seed: int
-
-
-@dataclass(frozen=True)
-class Generative(Renderer):
-    """Window, draw, stitch and finish, around either UNet."""
-
-    draw: Callable[[Sequence[Canvas]], list[Array]]
-    resolution: int
-    context: float
-    look: Look = Look()
-    fit_box: bool = True
-    """Whether to fit the box to the hero's proportions. The model fills whatever box it gets."""
-
-    def begin(self, orders: Sequence[Order]) -> list[Callable[[], Layers]]:
-        # Not in the threads, where orders that share a product would each convert it.
-        products = [order.product.converted(order.background.profile) for order in orders]
-        with ThreadPoolExecutor() as pool:  # The model waits for these.
-            canvases = list(pool.map(self._canvas, orders, products))
-        return [
-            partial(self._finish, order, canvas, drawn)
-            for order, canvas, drawn in zip(orders, canvases, self.draw(canvases), strict=True)
-        ]
-
-    def _canvas(self, order: Order, product: Product) -> Canvas:
-        background = order.background
-        box = order.box.inside(background.size)
-        box = box.fitted(product.hero.aspect) if self.fit_box else box
-        window = Window.around(box, background.size, self.resolution, self.context)
-        return Canvas(product, window, window.cut(background), order.seed)
-
-    def _finish(self, order: Order, canvas: Canvas, drawn: Array) -> Layers:
-        stitched = stitch(order.background, canvas.window, drawn)
-        return finish(stitched, order.background, canvas.product, self.look).flagged(*order.flags)
+    def _deliver(self, order: Order, rest: Rest) -> Layers:
+        layers = rest().flagged(*order.flags)
+        in_front = order.scene.in_front
+        return layers if in_front is None else layers.behind(in_front)

@@ -34,31 +34,55 @@ class Light:
     grain: float
     """The standard deviation of the noise, in encoded levels."""
 
+
+@dataclass(frozen=True, eq=False)
+class Lighting:
+    """What the whole plate says, from which the light at any place follows."""
+
+    plate: Picture
+    level: Array
+    """Linear luminance, small."""
+    white: float
+    evidence: float
+    """0 for a plain backdrop, which shows its own colour and tells nothing of the light."""
+    tint: Array
+    grains: list[float]
+    """One for each quarter of the plate."""
+
     @classmethod
-    def of(cls, background: Picture, box: Box) -> Light:
-        whole = to_linear(background.thumbnail(64))
-        near = to_linear(background.thumbnail(48, box.grown(max(box.size) // 2, background.size)))
-        level, near_level = luminance(whole), luminance(near)
-        white = (np.percentile(whole.max(axis=2), 98) + np.percentile(near.max(axis=2), 95)) / 2
-        # A plain backdrop shows its own colour and tells nothing of the light.
-        evidence = float(ramp(np.sqrt(level).std(), 0.02, 0.12))
-        width, height = background.size
-        foot = _patch(background, (box.x1 + box.x2) // 2, box.y2 - 1, SAMPLE)
-        others = [
-            _patch(background, width * x // 4, height * y // 4, SAMPLE // 2)
+    def of(cls, plate: Picture) -> Lighting:
+        linear = to_linear(plate.thumbnail(64))
+        level = luminance(linear)
+        width, height = plate.size
+        quarters = [
+            _patch(plate, width * x // 4, height * y // 4, SAMPLE // 2)
             for x, y in ((1, 1), (3, 1), (1, 3), (3, 3))
         ]
-        dark, bright = np.percentile(near_level, [10, 90])
         return cls(
+            plate,
+            level,
+            white=np.percentile(linear.max(axis=2), 98),
+            evidence=float(ramp(np.sqrt(level).std(), 0.02, 0.12)),
+            tint=_tint(linear),
+            grains=list(map(_grain, quarters)),
+        )
+
+    def at(self, box: Box) -> Light:
+        plate, evidence = self.plate, self.evidence
+        near = to_linear(plate.thumbnail(48, box.grown(max(box.size) // 2, plate.size)))
+        near_level = luminance(near)
+        white = (self.white + np.percentile(near.max(axis=2), 95)) / 2
+        foot = _patch(plate, (box.x1 + box.x2) // 2, box.y2 - 1, SAMPLE)
+        dark, bright = np.percentile(near_level, [10, 90])
+        contrast = np.log((bright + 0.02) / (dark + 0.02))
+        return Light(
             exposure=float(np.clip((white / 0.8) ** 0.45, 0.5, 1.03)) ** evidence,
-            tint=_tint(whole) ** evidence,
-            haze=min(0.012, 0.6 * float(np.percentile(level, 0.5))) * evidence,
-            direction=_direction(level, near_level),
-            hardness=float(
-                ramp(np.log((bright + 0.02) / (dark + 0.02)), 0.8, 3.5) * ramp(white, 0.3, 0.9)
-            ),
+            tint=self.tint**evidence,
+            haze=min(0.012, 0.6 * float(np.percentile(self.level, 0.5))) * evidence,
+            direction=_direction(self.level, near_level),
+            hardness=float(ramp(contrast, 0.8, 3.5) * ramp(white, 0.3, 0.9)),
             softness=_softness(foot),
-            grain=min(MOST_GRAIN, sorted(map(_grain, [foot, *others]))[1]),
+            grain=min(MOST_GRAIN, sorted([_grain(foot), *self.grains])[1]),
         )
 
 

@@ -14,6 +14,7 @@ from carecom_core.imaging.pixels import Array, to_float
 from carecom_core.imaging.tensors import to_batch
 from carecom_core.products.product import Product, View
 from carecom_core.renderers.contract import Order
+from carecom_core.scene.scene import Scene
 from ftopnet_core.candidates import Constraints
 from ftopnet_core.placer import Placer, SeenBackground, SeenProduct
 
@@ -74,11 +75,11 @@ class Placement:
         ]
         return Found(places, found.heat.numpy())
 
-    def order(self, product: Product, background: Picture, seed: int = 0, rank: int = 1) -> Order:
+    def order(self, product: Product, scene: Scene, seed: int = 0, rank: int = 1) -> Order:
         """The product in the best place, or a later one. Past the last, they come round again."""
-        places = self.find(product, background, rank, seed).places
+        places = self.find(product, scene.plate, rank, seed).places
         place = places[(rank - 1) % len(places)]
-        return Order(product, background, place.box, seed, place.flags)
+        return Order(product, scene, place.box, seed, place.flags)
 
 
 def _in_srgb(pixels: Array, profile: bytes | None) -> Array:

@@ -1,11 +1,19 @@
-"""Atomic writing, and checks on paths."""
+"""Atomic writing, digests, and checks on paths."""
 
 from ftopnet_core.support.files import (
     PARTIAL_SUFFIX,
     atomic_path,
+    digest_of,
     require_file,
     require_writable,
     write_atomically,
 )
 
-__all__ = ["PARTIAL_SUFFIX", "atomic_path", "require_file", "require_writable", "write_atomically"]
+__all__ = [
+    "PARTIAL_SUFFIX",
+    "atomic_path",
+    "digest_of",
+    "require_file",
+    "require_writable",
+    "write_atomically",
+]

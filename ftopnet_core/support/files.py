@@ -1,5 +1,6 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Checking files, and writing them so that a crash never leaves half of one."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
@@ -30,6 +31,15 @@ def require_writable(target: Path) -> None:
     """Fail now, before slow work, if `target` could not be written afterwards."""
     with _partial_beside(target) as partial:
         partial.touch()
+
+
+def digest_of(path: Path) -> str:
+    """SHA-256."""
+    with path.open("rb") as file:
+        digest = hashlib.sha256()
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def require_file(path: Path) -> None:

@@ -38,6 +38,9 @@ class Encoder:
         features: Tensor = self.patcher.model.encode(prepared)
         return features.cpu()
 
+    def encode_product(self, product: Product) -> Encoded:
+        return self.encode(self.prepare(product))
+
     def encode(self, prepared: list[Array], **kinds: bool) -> Encoded:
         tokens, module = Tokens.of(self.features(prepared)[None], **kinds), self.patcher.model
         return Encoded(

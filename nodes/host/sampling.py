@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import comfy.sample
@@ -13,16 +12,10 @@ import latent_preview
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
-from carecom_core.finishing.look import Look
-from carecom_core.imaging.pixels import Array
-from carecom_core.imaging.tensors import stacked
-from carecom_core.products.product import Product
-from carecom_core.renderers.carecom.model.schedule import ddim_timesteps, starting_noise
-from carecom_core.renderers.contract import Canvas, Generative
-from carecom_core.support.errors import UserError
+from carecom_core.renderers.carecom.model.schedule import ddim_timesteps
+from carecom_core.renderers.carecom.recipe import Recipe
 
-from .binding import binding_of
-from .references import Conditioning, Encoded
+from .references import Conditioning
 
 AUTHORS = "authors' ddim"
 """A sampler name of ours: the host's own DDIM starts and ends at slightly different scales."""
@@ -32,9 +25,9 @@ NOISELESS = {"dpmpp_2m", "euler", "heun", "ddim", AUTHORS}
 
 @dataclass(frozen=True)
 class Sampler:
-    steps: int = 20
-    cfg: float = 5.0
-    sampler_name: str = "dpmpp_2m"
+    steps: int = Recipe.steps
+    cfg: float = Recipe.guidance
+    sampler_name: str = Recipe.solver
     scheduler: str = "simple"
 
     def denoise(
@@ -70,32 +63,3 @@ class Sampler:
             seed=seed,
         )
         return latent * rescale
-
-    def renderer(
-        self,
-        model: ModelPatcher,
-        vae: comfy.sd.VAE,
-        encode: Callable[[Product], Encoded],
-        look: Look,
-        *,
-        fit_box: bool = True,
-    ) -> Generative:
-        architecture = binding_of(model).base.architecture
-
-        def draw(canvases: Sequence[Canvas]) -> list[Array]:
-            if len(canvases) > 1 and self.sampler_name not in NOISELESS:
-                return [draw([canvas])[0] for canvas in canvases]
-            encoded = Encoded.joined([encode(canvas.product) for canvas in canvases])
-            widths = encoded.context.shape[-1], vae.downscale_ratio
-            if widths != (architecture.context_width, architecture.downscale):
-                raise UserError(
-                    "the MODEL, the VAE and the references must come from one checkpoint"
-                )
-            windows, masks, seeds = stacked(canvases)
-            positive, negative, empty = encoded.conditioning(vae, windows, masks)
-            noise = starting_noise(empty.shape[1:], seeds)
-            latent = self.denoise(model, noise, positive, negative, seeds[0])
-            return list(vae.decode(latent).float().cpu().numpy())
-
-        stated = architecture.stated
-        return Generative(draw, stated.resolution, stated.window_context, look, fit_box)

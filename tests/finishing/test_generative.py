@@ -8,8 +8,8 @@ from PIL import Image, ImageFilter
 from carecom_core.api import Box, Look, Picture, UserError, compose
 from carecom_core.imaging.palette import colour_difference
 from carecom_core.imaging.pixels import to_linear
-from carecom_core.renderers.contract import Generative
 from support.inputs import RED, disc, flat_plate, labelled_box, noise_plate, product_of
+from support.renderers import Drawing
 from support.strategies import boxes_in_pictures
 
 RAW = Look(background_back=False)
@@ -21,7 +21,7 @@ def renderer(draw, look=Look(), resolution=512):
     def draw_all(canvases):
         return [draw(canvas.pixels, canvas.window.mask()) for canvas in canvases]
 
-    return Generative(draw_all, resolution, 2, look)
+    return Drawing(draw_all, resolution, 2, look=look)
 
 
 def pasting(image, blur=0, cast=(1, 1, 1)):

@@ -10,27 +10,21 @@ import pytest
 
 from carecom_core.api import Look, Recipe, read_picture
 from carecom_core.jobs import runner
-from carecom_core.jobs.job import Job, exact_tools
+from carecom_core.jobs.job import Job, Placing
 from carecom_core.jobs.plan import Sources, plan
-from carecom_core.renderers.carecom.diffusers_backend import Painter
-from carecom_core.renderers.contract import Generative
+from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
 from carecom_core.support import hardware
 from support.inputs import catalogue, disc, pictures_under, pixels, save
+from support.renderers import Drawing
 
 
-def generative_job(table, out, draw, batch_size=1, adapters=lambda path: None, **options):
-    def renderer(path):
-        adapters(path)
-        return Generative(draw, 64, 1.5, Look(background_back=False))
+def job_for(renderer, table, out, **options):
+    return Job(plan(Sources(table=table), out), out, renderer, Placing(None, "scorer"), **options)
 
-    tools = replace(
-        exact_tools(Look(), None, "scorer"),
-        renderer=renderer,
-        generative=True,
-        batch_size=batch_size,
-        settings={"base": "stub"},
-    )
-    return Job(plan(Sources(table=table), out), out, tools, **options)
+
+def generative_job(table, out, draw, batch_size=1, **options):
+    renderer = Drawing(draw, batch_size=batch_size, look=Look(background_back=False))
+    return job_for(renderer, table, out, **options)
 
 
 def unchanged(canvases):
@@ -73,7 +67,7 @@ def test_a_batch_draws_what_single_pictures_would(miniature, tmp_path):
     for view in range(2):  # This product's tokens cannot be stacked with the others'.
         save(disc((90 + view, 90)), tmp_path / f"products/two/{view}.png")
     table.write_text(table.read_text().replace("p1.png", "two"))
-    model = Painter(miniature, Recipe(steps=3, precision="fp32")).renderer()
+    model = DiffusersBackend(miniature, recipe=Recipe(steps=3, precision="fp32"))
 
     def draw(canvases):
         sizes.append(len(canvases))
@@ -101,13 +95,18 @@ def test_a_batch_that_fails_is_drawn_singly_and_only_the_bad_item_is_lost(tmp_pa
     assert (report.made, list(report.failed)) == (3, ["p0/b0.png"])
 
 
-def test_an_adapters_pictures_are_drawn_in_one_run(tmp_path):
+def test_a_tailored_renderers_pictures_are_drawn_in_one_run(tmp_path):
     table, used = catalogue(tmp_path, 2, 3), []
-    adapters = [tmp_path / f"products/p{n}.safetensors" for n in range(2)]
-    for path in adapters:
-        path.touch()
-    runner.run(generative_job(table, tmp_path / "out", unchanged, adapters=used.append))
-    assert used == [None, *[adapters[0]] * 3, *[adapters[1]] * 3]
+
+    class Tailor(Drawing):
+        def tailoring(self, commission):
+            return commission.product
+
+        def tailored(self, file):
+            return replace(self, function=lambda batch: used.append(file.stem) or unchanged(batch))
+
+    runner.run(job_for(Tailor(unchanged), table, tmp_path / "out"))
+    assert used == ["p0"] * 3 + ["p1"] * 3
 
 
 def test_each_product_gets_its_own_adapter_and_order_does_not_matter(

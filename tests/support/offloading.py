@@ -11,7 +11,9 @@ from carecom_core.api import Look, Product, read_picture, read_product
 from carecom_core.lab.miniature import CHECKPOINT
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.renderer import CareCom
 from carecom_core.renderers.contract import Order
+from carecom_core.scene.scene import Scene
 from support.inputs import ROOT
 from support.miniature import BOX
 
@@ -57,28 +59,27 @@ def main():
     )
     product, plate = (
         read_product(ROOT / "samples/miniature/object"),
-        read_picture(ROOT / "samples/miniature/table.png"),
+        Scene(read_picture(ROOT / "samples/miniature/table.png")),
     )
     # Layers are built lazily, as on a GPU.
     with patch("comfy.memory_management.aimdo_enabled", True):
         model, vae, encoder = pack("host.loading").load_all(base, "fp32")
     model = pack("host.binding").with_adapter(model, adapter)
 
-    def encode(each):
-        return encoder.encode(encoder.prepare(each))
-
     def renderer_with(name):
         sampler = pack("host.sampling").Sampler(3, sampler_name=name)
-        return sampler.renderer(model, vae, encode, Look(background_back=False))
+        with patch.object(pack("host.backend"), "pictures_at_once", lambda _: 8):
+            backend = pack("host.backend").HostBackend(model, vae, encoder.encode_product, sampler)
+        return CareCom(backend, look=Look(background_back=False))
 
     renderer = renderer_with("dpmpp_2m")
     order = Order(product, plate, BOX)
     roomy = renderer.render(order).product.colour
     other = Order(Product(product.views[:1] * len(product.views)), plate, BOX.moved(-3, 0), seed=1)
-    for name in ("dpmpp_2m", "euler_ancestral"):  # The second must not be drawn as a batch.
-        each = renderer_with(name)
-        together = each.begin([order, other])[1]().product.colour
-        assert abs(together - each.render(other).product.colour).max() < 1e-3, name
+    together = renderer.begin([order, other])[1]().product.colour
+    assert abs(together - renderer.render(other).product.colour).max() < 1e-3
+    # One that adds noise at each step must not be given a batch.
+    assert (renderer.batch_size, renderer_with("euler_ancestral").batch_size) == (8, 1)
     after = attributes()
     assert all(after[key] is value for key, value in before.items()), (
         "an attribute of the host was replaced"

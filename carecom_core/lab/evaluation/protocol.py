@@ -17,12 +17,12 @@ from carecom_core.imaging.window import Window
 from carecom_core.lab.evaluation.scores import Identity, background_ssim
 from carecom_core.products.folders import read_product
 from carecom_core.products.product import Product
-from carecom_core.renderers.carecom.diffusers_backend import Painter
+from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.calibration import Switches
 from carecom_core.renderers.carecom.training.finetune import finetune
 from carecom_core.renderers.carecom.training.settings import Settings
-from carecom_core.renderers.contract import Canvas
+from carecom_core.renderers.windowed import Canvas
 from carecom_core.support.errors import about
 from carecom_core.support.files import write_atomically
 from ftopnet_core.data.murecom import Category
@@ -30,10 +30,9 @@ from ftopnet_core.data.murecom import Category
 
 @dataclass(frozen=True)
 class Protocol:
-    painter: Painter
+    backend: DiffusersBackend
     rows: Mapping[str, Switches]
     identities: Mapping[str, Identity]
-    start: Adapter | None
     finetuning: Settings | None
     """If given, each object is finetuned on first, as in the paper."""
     seed: int = 0
@@ -66,11 +65,11 @@ class Protocol:
 
     def _adapter_for(self, product: Product) -> Adapter | None:
         if self.finetuning is None:
-            return self.start
-        base = self.painter.pipeline.checkpoint
+            return None
+        base = self.backend.base
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "adapter.safetensors")
-            finetune(base, product, path, self.finetuning, self.start)
+            finetune(base, product, path, self.finetuning, self.backend.adapter)
             return Adapter.load(path, base)
 
     def _trial(
@@ -82,10 +81,10 @@ class Protocol:
         switches: Switches,
     ) -> tuple[Picture, dict[str, float]]:
         """As the authors do it: the whole picture stretched to a square, and no finishing."""
-        renderer = self.painter.renderer(adapter, switches=switches)
-        window = Window(box, background.frame, renderer.resolution)
+        self.backend.switches = switches
+        window = Window(box, background.frame, self.backend.base.architecture.stated.resolution)
         cut = window.cut(background)
-        drawn = renderer.draw([Canvas(product, window, cut, self.seed)])[0]
+        drawn = self.backend.draw([Canvas(product, window, cut, self.seed)], adapter)[0]
         figures = {
             name: identity.score(drawn, window.inner_box, product.views)
             for name, identity in self.identities.items()

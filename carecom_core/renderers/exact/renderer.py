@@ -1,5 +1,9 @@
 """The `exact` renderer: a view's own pixels, set into the scene."""
 
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+
 import numpy as np
 
 from carecom_core.finishing.look import Look
@@ -7,11 +11,12 @@ from carecom_core.imaging.box import Box, Size
 from carecom_core.imaging.flags import enlargement_flags
 from carecom_core.imaging.layers import Layer, Layers
 from carecom_core.imaging.palette import colour_difference, main_colours, opaque_colours
-from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, blur, ramp, to_encoded
 from carecom_core.products.product import View
+from carecom_core.renderers.contract import Identity, Order, Renderer, Rest
 from carecom_core.renderers.exact.shadow import Shadow, shadow_layer
 from carecom_core.scene.light import Light
+from carecom_core.scene.scene import Scene
 
 ALLOWED_SHIFT = 2.2
 """CIEDE2000 that the light may take from a locked colour; grain and rounding use the rest."""
@@ -19,12 +24,30 @@ OWN_SOFTNESS = 0.9
 """The blur, in pixels, that a sharp photo's edges already have."""
 
 
-def render_exact(
-    view: View, background: Picture, box: Box, look: Look = Look(), seed: int = 0
-) -> Layers:
+@dataclass(frozen=True)
+class Exact(Renderer):
+    """The hero view's own pixels, matched in light and with a shadow. It needs no model."""
+
+    views = "hero"
+
+    look: Look = Look()
+
+    @property
+    def identity(self) -> Identity:
+        return {"renderer": "exact"} | asdict(self.look)
+
+    def _begin(self, orders: Sequence[Order]) -> list[Rest]:
+        return [partial(self._render, order) for order in orders]
+
+    def _render(self, order: Order) -> Layers:
+        hero = order.product.converted(order.scene.plate.profile).hero
+        return render_exact(hero, order.scene, order.box, self.look, order.seed)
+
+
+def render_exact(view: View, scene: Scene, box: Box, look: Look = Look(), seed: int = 0) -> Layers:
     """`view` fitted inside `box`. The seed decides the grain."""
-    box = box.inside(background.size).fitted(view.aspect)
-    light, enlargement = Light.of(background, box), max(box.size) / max(view.bounds.size)
+    box = box.inside(scene.plate.size).fitted(view.aspect)
+    light, enlargement = scene.lighting.at(box), max(box.size) / max(view.bounds.size)
     planes, alpha = view.cutout.resized(box.size)
 
     # Capped at a share of the product's size: the product is the subject, and its label must read.
@@ -50,8 +73,8 @@ def render_exact(
     )
     return Layers(
         box,
-        _with_reflection(product, look.reflection, background.size),
-        shadow_layer(alpha, box, background.size, shadow),
+        _with_reflection(product, look.reflection, scene.plate.size),
+        shadow_layer(alpha, box, scene.plate.size, shadow),
         enlargement,
         enlargement_flags(enlargement, "use a larger photo of it"),
     )

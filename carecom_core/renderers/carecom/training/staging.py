@@ -11,6 +11,7 @@ from carecom_core.imaging.pixels import LANCZOS, Array, mix, ramp, resize, to_de
 from carecom_core.lab.studio.world import bare_table
 from carecom_core.products.product import View
 from carecom_core.renderers.exact.renderer import render_exact
+from carecom_core.scene.scene import Scene
 
 LARGEST = 1024
 
@@ -25,11 +26,13 @@ def set_in_a_scene(view: View, rng: random.Random) -> View:
     above = ramp(np.arange(side, dtype=np.float32), horizon + 2, horizon - 2)[:, None]
     wall = noise.uniform(0.1, 0.9) + noise.normal(0, 0.08, 3) + _mottle(noise, side, 0.25)
     pixels = mix(table + _mottle(noise, side, 0.08), wall, above)
-    scene = Picture(to_depth(pixels, np.uint8))
+    plate = Picture(to_depth(pixels, np.uint8))
     corner = (side - extent) // 2
     look = Look(shadow_direction=rng.uniform(-100, 100), shadow_softness=rng.random())
-    layers = render_exact(view, scene, Box(corner, corner, corner + extent, corner + extent), look)
-    return View.of(layers.onto(scene).pixels, layers.box.placed(layers.product.alpha, scene.size))
+    layers = render_exact(
+        view, Scene(plate), Box(corner, corner, corner + extent, corner + extent), look
+    )
+    return View.of(layers.onto(plate).pixels, layers.box.placed(layers.product.alpha, plate.size))
 
 
 def _mottle(noise: np.random.Generator, side: int, most: float) -> Array:
