@@ -13,8 +13,9 @@ from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
-from carecom_core.products.folders import read_product
+from carecom_core.products.facts import Facts
 from carecom_core.products.product import Product, View
+from carecom_core.products.reading import read_product
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.contract import Order, Renderer
 from carecom_core.renderers.exact.renderer import Exact
@@ -30,6 +31,7 @@ __all__ = [
     "Box",
     "Composite",
     "Exact",
+    "Facts",
     "Flag",
     "Look",
     "Picture",

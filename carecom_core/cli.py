@@ -4,11 +4,12 @@ import argparse
 import os
 from collections.abc import Sequence
 
-from carecom_core.commands import batch, compose, demo, download, evaluate, place, train
+from carecom_core.commands import batch, compose, cut, demo, download, evaluate, place, train
 from carecom_core.support.terminal import run_command
 
 COMMANDS = (
     ("compose", compose.declare, "put one product into one background"),
+    ("cut", cut.declare, "cut a product out of its photos, as transparent PNGs"),
     ("place", place.declare, "print where a product belongs in each background"),
     ("batch", batch.declare, "put every product into every background; run again to resume"),
     ("finetune", train.declare_finetune, "train an adapter on a few photos of a product"),

@@ -1,6 +1,7 @@
 """One way, for every node, to treat batches and lists."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,9 +12,18 @@ from carecom_core.products.product import Product
 from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 
-from .convert import in_colour, optional_mask, to_box, to_masks, to_pictures, to_views
+from .convert import (
+    in_colour,
+    optional_mask,
+    to_box,
+    to_host_boxes,
+    to_masks,
+    to_pictures,
+    to_tagged_pictures,
+)
 from .host.progress import tell
 from .sockets import POLARITIES
+from .views import to_views
 
 Row = dict[str, Any]
 
@@ -35,6 +45,9 @@ class RowNode(io.ComfyNode):
     one `product`, and those of `sockets.place_inputs` one `box`. A `background` with an `in_front`
     input becomes a `scene`. An input with one value serves every row; other counts must agree.
     """
+
+    adds_views = False
+    """Whether `views` may be connected as well as `product`, and are added to it."""
 
     @classmethod
     def each(cls, *args: Any, **row: Any) -> Sequence[Any]:
@@ -65,6 +78,8 @@ class RowNode(io.ComfyNode):
     def rows(cls, inputs: dict[str, list[Any]]) -> list[Row]:
         kinds = {socket.id: socket.get_io_type() for socket in cls.define_schema().inputs}
         columns = _columns(inputs, kinds)
+        if "views" in kinds:
+            columns["product"] = _products(columns, adds_views=cls.adds_views)
         longest = max(columns, key=lambda name: len(columns[name]))
         count = len(columns[longest])
         for name, values in columns.items():
@@ -98,35 +113,30 @@ def _columns(inputs: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, l
     split: dict[str, Callable[[Any], list[Any]]] = {
         "IMAGE": to_pictures,
         "MASK": to_masks,
-        "BOUNDING_BOX": _boxes,
+        "BOUNDING_BOX": to_host_boxes,
     }
     columns = {}
     for name, values in inputs.items():
         # The same tensor, repeated by a pairing, becomes the same picture.
         distinct = {id(value): value for value in values if value is not None}
-        unpack = split.get(kinds[name], lambda value: [value])
+        unpack = to_tagged_pictures if name == "views" else split.get(kinds[name], lambda v: [v])
         if unpacked := {key: unpack(value) for key, value in distinct.items()}:
             columns[name] = [entry for v in values for entry in unpacked.get(id(v), [None])]
-    if "views" in kinds:
-        columns["product"] = _products(columns)
     return columns
 
 
-def _boxes(value: Any) -> list[Any]:
-    """One box; or, as detectors give them, a list for each picture, of which the first counts."""
-    entries = [value] if isinstance(value, dict) else value
-    if not all(entries) or not entries:
-        raise UserError("box: no box was found for one of the pictures")
-    return [entry if isinstance(entry, dict) else entry[0] for entry in entries]
-
-
-def _products(columns: dict[str, list[Any]]) -> list[Product]:
+def _products(columns: dict[str, list[Any]], *, adds_views: bool) -> list[Product]:
     polarity = columns.pop("polarity", POLARITIES)[0]
     pictures, masks = columns.pop("views", []), columns.pop("view_masks", [])
     products, colours = columns.get("product", []), columns.pop("colour", [None])
+    if pictures and products and not adds_views:
+        raise UserError(
+            "product and views are both connected; disconnect one, "
+            "or join them with Add Product Views"
+        )
     if pictures:
         views = tuple(to_views(pictures, masks, polarity))
-        products = [Product(p.views + views, p.hero_index) for p in products] or [Product(views)]
+        products = [replace(p, views=p.views + views) for p in products] or [Product(views)]
     if not products:
         raise UserError("connect a product, or its views")
     if len(products) != len(colours) and 1 not in {len(products), len(colours)}:

@@ -25,7 +25,7 @@ from . import sockets
 from .base import schema
 from .host import folders
 from .host.backend import HostBackend
-from .host.memory import hosted_placement
+from .host.memory import hosted_cutter, hosted_placement
 from .host.progress import Progress, tell
 from .host.sampling import Sampler
 
@@ -100,7 +100,14 @@ class Catalogue(io.ComfyNode):
         placing = Placing(partial(hosted_placement, DEFAULT_METHOD), DEFAULT_METHOD)
         layers = None if given["layers"] == "none" else given["layers"]
         job = Job(
-            plan(sources, out), out, renderer, placing, given["format"], layers, folders.readable
+            plan(sources, out),
+            out,
+            renderer,
+            placing,
+            given["format"],
+            layers,
+            folders.readable,
+            hosted_cutter(),
         )
         for name in {item.product_name for item in job.items}:
             folders.writable(out / name)

@@ -11,13 +11,16 @@ from torch import Tensor
 from carecom_core.imaging.box import Box, Size
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.layers import Layers
-from carecom_core.imaging.masks import clean, fit_mask, is_inverted
+from carecom_core.imaging.masks import clean, fit_mask
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth, to_float
-from carecom_core.products.product import Product, View, require_view_count
+from carecom_core.products.facts import Facts, parse_height, parse_stance
+from carecom_core.products.product import Product
 from carecom_core.support.errors import UserError, about
 
-from .sockets import POLARITIES
+from .sockets import NOT_GIVEN
+
+PROFILE = "carecom_profile"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,16 @@ def to_pictures(batch: Tensor) -> list[Picture]:
     ]
 
 
+def tagged(batch: Tensor, profile: bytes | None) -> Tensor:
+    """The IMAGE itself, which remembers its profile until a node makes a new one from it."""
+    setattr(batch, PROFILE, profile)
+    return batch
+
+
+def to_tagged_pictures(batch: Tensor) -> list[Picture]:
+    return [replace(each, profile=getattr(batch, PROFILE, None)) for each in to_pictures(batch)]
+
+
 def to_masks(batch: Tensor) -> list[Array]:
     return list(batch.detach().cpu().float().reshape(-1, *batch.shape[-2:]).numpy())
 
@@ -52,6 +65,22 @@ def to_tensor(array: Array) -> Tensor:
 
 def to_host_box(box: Box) -> dict[str, int]:
     return {"x": box.x1, "y": box.y1, "width": box.width, "height": box.height}
+
+
+def to_host_boxes(value: Any) -> list[Any]:
+    """One box; or, as detectors give them, a list for each picture, of which the first counts."""
+    entries = [value] if isinstance(value, dict) else value
+    if not all(entries) or not entries:
+        raise UserError("box: no box was found for one of the pictures")
+    return [entry if isinstance(entry, dict) else entry[0] for entry in entries]
+
+
+def to_facts(height: str, stance: str) -> Facts:
+    """From `sockets.facts_inputs`."""
+    return Facts(
+        parse_height(height) if height.strip() else None,
+        None if stance == NOT_GIVEN else parse_stance(stance),
+    )
 
 
 def to_text(flags: Sequence[Flag]) -> str:
@@ -80,36 +109,12 @@ def optional_mask(name: str, mask: Array | None, size: Size) -> Array | None:
         return fit_mask(mask, size)
 
 
-def to_views(pictures: Sequence[Picture], masks: Sequence[Array], polarity: str) -> list[View]:
-    require_view_count(len(pictures))
-    if len(masks) not in {0, 1, len(pictures)}:
-        raise UserError(f"there are {len(pictures)} views and {len(masks)} view masks")
-    views = []
-    for index, picture in enumerate(pictures):
-        with about(f"view {index + 1}"):
-            views.append(_view(picture, masks[index % len(masks)] if masks else None, polarity))
-    return views
-
-
-def _view(picture: Picture, mask: Array | None, polarity: str) -> View:
-    # Load Image gives zeros for a file that is opaque: 64 x 64 of them if it has no alpha at all.
-    if mask is None or (
-        not clean(mask).any() and (mask.shape == (64, 64) or polarity != POLARITIES[1])
-    ):
-        alpha = picture.alpha if picture.alpha is not None and picture.alpha.min() < 1 else None
-        return View.of(picture.pixels, alpha, transparent=alpha is not None)
-    inverted = is_inverted(mask) if polarity == POLARITIES[0] else polarity == POLARITIES[2]
-    return View.of(picture.pixels, 1 - mask if inverted else mask, transparent=inverted)
-
-
 def in_colour(product: Product, profile: bytes | None) -> Product:
     """In the background's numbers, and untagged like the IMAGE that holds that background."""
     converted = product.converted(profile)
     if converted.hero.profile is None:
         return converted
-    return Product(
-        tuple(replace(view, profile=None) for view in converted.views), product.hero_index
-    )
+    return replace(converted, views=tuple(replace(view, profile=None) for view in converted.views))
 
 
 def composite(

@@ -1,5 +1,6 @@
 """Loading and saving that keep profiles and depth."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,15 @@ from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import to_float
 from carecom_core.jobs.plan import find_products
-from carecom_core.products.folders import product_name, read_product
+from carecom_core.products.folders import product_name
+from carecom_core.products.reading import read_files
 from carecom_core.support.errors import UserError
 
 from . import sockets
 from .base import RowNode, list_schema, schema
-from .convert import Colour, to_tensor
+from .convert import Colour, tagged, to_facts, to_tensor, to_text
 from .host import folders
+from .host.memory import hosted_cutter
 from .host.progress import tell
 
 WHERE = "Relative to the host's input folder."
@@ -68,7 +71,7 @@ class LoadPictures(_Loader):
             for p in pictures
         ]
         return io.NodeOutput(
-            [to_tensor(picture.channels()) for picture in pictures],
+            [tagged(to_tensor(picture.channels()), picture.profile) for picture in pictures],
             [to_tensor(mask) for mask in masks],
             [Colour(picture.profile, picture.pixels.dtype) for picture in pictures],
             [file.stem for file in files],
@@ -81,7 +84,7 @@ class LoadProducts(_Loader):
         return schema(
             "LoadProducts",
             "Load Products",
-            "Loads one product, or a folder of products as a list.",
+            "Loads one product, or a folder of products as a list, and cuts out bare photos.",
             inputs=[
                 io.String.Input("path", tooltip=f"A picture, or a folder. {WHERE}"),
                 io.Boolean.Input(
@@ -93,19 +96,32 @@ class LoadProducts(_Loader):
                 io.String.Input(
                     "view", default="", tooltip="The hero view's name; empty is the first."
                 ),
+                *sockets.facts_inputs(),
             ],
             outputs=[
                 sockets.PRODUCT.Output("product", is_output_list=True),
                 io.String.Output("name", is_output_list=True),
+                io.String.Output(
+                    "flags", is_output_list=True, tooltip="Doubts about the cut-outs."
+                ),
             ],
         )
 
     @classmethod
-    def execute(cls, path: str, many: bool, view: str) -> io.NodeOutput:
+    def execute(
+        cls, path: str, many: bool, view: str, height: str = "", stance: str = sockets.NOT_GIVEN
+    ) -> io.NodeOutput:
         given = folders.readable(path)
         paths = _some(find_products(given), given) if many else [given]
-        products = [read_product(folders.readable_product(each), view or None) for each in paths]
-        return io.NodeOutput(products, [product_name(each) for each in paths])
+        facts = to_facts(height, stance)
+        uncut = [
+            read_files(folders.readable_product(each), view or None, facts=facts) for each in paths
+        ]
+        views = iter(hosted_cutter().views([source for each in uncut for source in each.sources]))
+        products = [each.product(list(islice(views, len(each.sources)))) for each in uncut]
+        flags = [to_text(product.flags) for product in products]
+        tell("\n".join(filter(None, flags)))
+        return io.NodeOutput(products, [product_name(each) for each in paths], flags)
 
 
 class SavePicture(RowNode):

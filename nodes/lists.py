@@ -13,6 +13,8 @@ from .convert import Colour
 
 
 class AddViews(RowNode):
+    adds_views = True
+
     @classmethod
     def define_schema(cls) -> io.Schema:
         return list_schema(

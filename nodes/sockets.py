@@ -5,6 +5,7 @@ from typing import Any
 import comfy.samplers
 from comfy_api.latest import io
 
+from carecom_core.products.facts import STANCES
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
 
 from .host.sampling import AUTHORS, Sampler
@@ -16,6 +17,7 @@ WINDOW = io.Custom("CARECOM_WINDOW")
 LAYERS = io.Custom("CARECOM_LAYERS")
 COLOUR = io.Custom("CARECOM_COLOUR")
 
+NOT_GIVEN = "not given"
 POLARITIES = "auto", "white is the product", "white is the backdrop"
 
 
@@ -25,29 +27,45 @@ def product_inputs() -> list[Any]:
         io.Image.Input(
             "views", optional=True, tooltip="Or views of one product, as a batch or a list."
         ),
-        io.Mask.Input("view_masks", optional=True, tooltip="None is needed on a plain backdrop."),
+        io.Mask.Input("view_masks", optional=True, tooltip="Without them, the product is cut out."),
         COLOUR.Input(
             "colour", optional=True, tooltip="The background's; the product is converted to it."
         ),
-        io.Combo.Input(
-            "polarity",
-            POLARITIES,
-            optional=True,
-            advanced=True,
-            tooltip="What white means in the masks. Auto takes the picture's corners for backdrop.",
-        ),
+        polarity_input(),
     ]
+
+
+def polarity_input() -> Any:
+    return io.Combo.Input(
+        "polarity",
+        POLARITIES,
+        optional=True,
+        advanced=True,
+        tooltip="What white means in the masks. Auto judges by the corners and the picture.",
+    )
+
+
+def facts_inputs() -> list[Any]:
+    return [
+        io.String.Input(
+            "height",
+            default="",
+            optional=True,
+            tooltip="Its true height, as 12 cm, 120mm or 4.7 in.",
+        ),
+        io.Combo.Input("stance", [NOT_GIVEN, *STANCES], optional=True, tooltip="How it rests."),
+    ]
+
+
+def box_input(tooltip: str) -> Any:
+    return io.BoundingBox.Input(
+        "box", optional=True, socketless=False, force_input=True, tooltip=tooltip
+    )
 
 
 def place_inputs() -> list[Any]:
     return [
-        io.BoundingBox.Input(
-            "box",
-            optional=True,
-            socketless=False,
-            force_input=True,
-            tooltip="Where the product goes.",
-        ),
+        box_input("Where the product goes."),
         io.Mask.Input("box_mask", optional=True, tooltip="Or a mask, whose bounds are the box."),
     ]
 

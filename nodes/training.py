@@ -79,7 +79,13 @@ class Finetune(RowNode):
             trained = load_model(Checkpoint.open(out), binding_of(model).precision)
         else:
             trained = with_adapter(model, Adapter.load(out, base))
-        return trained, to_tensor(loss_plot(history)), f"saved {folder.name}/{out.name}"
+        return (
+            trained,
+            to_tensor(loss_plot(history)),
+            "\n".join(
+                [f"saved {folder.name}/{out.name}", *(flag.message for flag in product.flags)]
+            ),
+        )
 
     @classmethod
     def display(cls, outputs: dict[str, list[Any]]) -> Any:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 from dataclasses import dataclass
 
 import pytest
@@ -11,6 +12,9 @@ from support.inputs import SHARED
 
 # By default, CUDA's fp32 convolutions keep 10 bits. The test host inherits this too.
 os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+# Cut-outs start from an empty cache, and leave the user's alone.
+MATTES = tempfile.TemporaryDirectory()
+os.environ["HF_ASSETS_CACHE"] = MATTES.name
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None

@@ -39,7 +39,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from carecom_core import api
     from carecom_core.jobs import runner
     from carecom_core.jobs.job import Job, Placing
     from carecom_core.jobs.plan import Sources, plan
@@ -53,9 +52,11 @@ def run(args: argparse.Namespace) -> int:
     )
     items = plan(sources, args.out)
     renderer = options.renderer_of(args, untrained_when="where a product has no adapter, ")
-    load = partial(api.load_placement, args.method, args.placement_weights, args.dinov2)
-    placing = Placing(cache(load), args.method, args.placement_weights)
-    job = Job(items, args.out, renderer, placing, args.format, args.layers)
+    placing = Placing(
+        cache(partial(options.placement_of, args)), args.method, args.placement_weights
+    )
+    cutter = options.cutter_of(args)
+    job = Job(items, args.out, renderer, placing, args.format, args.layers, cutter=cutter)
     report = dry_run(job) if args.dry_run else runner.run(job, Bar("pictures"), _share())
     for line in report.lines():
         (options.say if line.startswith(("failed", "flagged", "note", "kept")) else print)(line)

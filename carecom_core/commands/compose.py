@@ -18,6 +18,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="FILE", help=".png, .jpg, .tif or .webp")
     add("--box", metavar="X1,Y1,X2,Y2", help="in pixels; without one, placement chooses")
     add("--in-front", type=Path, metavar="MASK", help="white on things that hide the product")
+    options.add_facts(parser)
     options.add_rendering(parser)
     parser.set_defaults(run=run)
 
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core import api
     from carecom_core.imaging.export import write_layers
     from carecom_core.imaging.masks import fit_mask
-    from carecom_core.products.folders import read_mask
+    from carecom_core.products.mask_files import read_mask
 
     options.require_no_idle_options(args)
     _require_output(args)
@@ -40,24 +41,29 @@ def run(args: argparse.Namespace) -> None:
     require_writable(args.out)
 
     renderer = options.renderer_of(args, Bar("drawing"))
-    product = api.read_product(args.product, args.view, hero_only=renderer.views == "hero")
-    where = box or api.load_placement(args.method, args.placement_weights, args.dinov2)
+    product = api.read_product(
+        args.product,
+        args.view,
+        hero_only=renderer.views == "hero",
+        facts=options.facts_of(args),
+        cutter=options.cutter_of(args),
+    )
+    where = box or options.placement_of(args)
     composite = api.compose(product, background, where, renderer, args.seed, in_front)
     api.write_picture(args.out, composite.picture)
     if args.layers:
         write_layers(args.out, composite.layers, background, args.layers)
     for note in background.notes:
         options.say(f"note: {args.background}: {note}")
-    for flag in composite.flags:
-        options.say(f"flagged: {args.out}: {flag.message}")
+    options.say_flags(args.out, composite.flags)
     print(args.out)
 
 
 def _require_output(args: argparse.Namespace) -> None:
     from carecom_core.imaging.files import require_format
-    from carecom_core.products.folders import find_views
+    from carecom_core.products.folders import files_of
 
     require_format(args.out)
-    inputs = [args.background, *(path for view in find_views(args.product) for path in view.paths)]
+    inputs = [args.background, *files_of(args.product)]
     if args.out.exists() and any(path.exists() and args.out.samefile(path) for path in inputs):
         raise UserError(f"{args.out}: is one of the inputs; name another file for the result")

@@ -20,7 +20,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="on each object first, as in the paper; 0 for none",
     )
     add("--clip", nargs="?", const="openai", metavar="WEIGHTS", help="add CLIP identity")
-    add("--dinov2", type=Path, metavar="DIR", help="a local copy of facebook/dinov2-small")
+    options.add_local_models(parser)
     options.add_seed(parser)
     options.add_model(parser)
     options.add_sampling(parser)
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity, Identity
     from carecom_core.renderers.carecom.model.calibration import TABLE_3
 
-    identities: dict[str, Identity] = {"DINO_fg": DinoIdentity(args.dinov2)}
+    identities: dict[str, Identity] = {"DINO_fg": DinoIdentity(options.dinov2_of(args))}
     if args.clip:
         identities["CLIP_fg"] = ClipIdentity(args.clip)
     if not args.finetune_steps:
@@ -49,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
         identities,
         Settings(args.finetune_steps, seed=args.seed) if args.finetune_steps else None,
         args.seed,
+        options.cutter_of(args),
     )
     print(protocol.run(categories, args.out, Bar("evaluating")), end="")
     options.say("note: FOS and QS are left out; they need models that are not part of this pack")

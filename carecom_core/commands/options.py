@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carecom_core.finishing.look import Look
+from carecom_core.imaging.flags import Flag
+from carecom_core.products.facts import STANCES, Facts, parse_height
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.support.errors import UserError
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
-from carecom_core.support.terminal import number_in, whole_number
+from carecom_core.support.terminal import Bar, number_in, whole_number
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
+    from carecom_core.products.cutting.cutter import Cutter
     from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
     from carecom_core.renderers.carecom.model.adapter import Adapter
     from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
     from carecom_core.renderers.contract import Renderer
+    from carecom_core.scene.placement import Placement
 
 PRODUCT_HELP = "a picture, or a folder of views"
 
@@ -57,7 +61,19 @@ def add_placement(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("placement").add_argument
     add("--method", choices=METHODS, default=DEFAULT_METHOD)
     add("--placement-weights", type=Path, metavar="DIR", help="from `ftopnet train`")
+    add_local_models(parser)
+
+
+def add_local_models(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("without a network").add_argument
+    add("--models", type=Path, metavar="DIR", help="holds a folder for each small model")
     add("--dinov2", type=Path, metavar="DIR", help="a local copy of facebook/dinov2-small")
+
+
+def add_facts(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the product; default: from products.csv").add_argument
+    add("--height-cm", metavar="N", help="its true height; 120mm and 4.7in work too")
+    add("--stance", type=str.lower, choices=STANCES)
 
 
 def add_rendering(parser: argparse.ArgumentParser) -> None:
@@ -129,6 +145,32 @@ def backend_of(
     from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 
     return DiffusersBackend(Checkpoint.open(path), args.adapter, recipe_of(args), progress)
+
+
+def facts_of(args: argparse.Namespace) -> Facts:
+    height = None if args.height_cm is None else parse_height(args.height_cm, "cm")
+    return Facts(height, args.stance)
+
+
+def dinov2_of(args: argparse.Namespace) -> Path | None:
+    return args.dinov2 or (args.models and args.models / "dinov2-small")
+
+
+def cutter_of(args: argparse.Namespace) -> Cutter:
+    from carecom_core.products.cutting.cutter import Cutter, loader
+
+    return Cutter(loader(args.models, args.dinov2), Bar("cutting out"))
+
+
+def placement_of(args: argparse.Namespace) -> Placement:
+    from carecom_core.api import load_placement
+
+    return load_placement(args.method, args.placement_weights, dinov2_of(args))
+
+
+def say_flags(subject: object, flags: Iterable[Flag]) -> None:
+    for flag in flags:
+        say(f"flagged: {subject}: {flag.message}")
 
 
 def look_of(args: argparse.Namespace) -> Look:

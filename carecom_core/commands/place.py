@@ -15,6 +15,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--background", nargs="+", action="extend", required=True, metavar="FILE")
     add("--count", type=whole_number(1, 100), default=5, help="boxes for each background")
     options.add_view(parser)
+    options.add_facts(parser)
     options.add_seed(parser)
     options.add_placement(parser)
     parser.set_defaults(run=run)
@@ -24,10 +25,12 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core import api
     from carecom_core.imaging.files import read_size
 
-    product = api.read_product(args.product, args.view, hero_only=True)
     for name in args.background:
         read_size(Path(name))
-    placement = api.load_placement(args.method, args.placement_weights, args.dinov2)
+    facts, cutter = options.facts_of(args), options.cutter_of(args)
+    product = api.read_product(args.product, args.view, hero_only=True, facts=facts, cutter=cutter)
+    options.say_flags(args.product, product.flags)
+    placement = options.placement_of(args)
     for name in args.background:
         background = api.read_picture(Path(name))
         with about(name):

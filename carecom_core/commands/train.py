@@ -58,6 +58,7 @@ def _add_training(parser: argparse.ArgumentParser, steps: int, batch_size: int) 
     add("--local-weight", type=number_in(0, 1000), default=1, help="of equation 5")
     add("--source", choices=("middle", "encoder"), default="middle", help="what calibrators read")
     options.add_seed(parser)
+    options.add_local_models(parser)
 
 
 def _settings(args: argparse.Namespace) -> Settings:
@@ -66,10 +67,12 @@ def _settings(args: argparse.Namespace) -> Settings:
 
 
 def _finetune(args: argparse.Namespace) -> None:
-    from carecom_core.products.folders import read_product
+    from carecom_core.products.reading import read_files
 
-    product, settings = read_product(args.product), _settings(args)
+    settings, files = _settings(args), read_files(args.product)
     base, start = options.open_model(args)
+    product = files.product(options.cutter_of(args).views(files.sources))
+    options.say_flags(args.product, product.flags)
     from carecom_core.renderers.carecom.training.finetune import finetune
     from carecom_core.support.loop import Run
 
@@ -85,7 +88,8 @@ def _pretrain(args: argparse.Namespace) -> None:
     from carecom_core.support.loop import Run
 
     run = Run(progress=Bar("pretraining"), state_file=args.out.with_suffix(".state"))
-    history = pretrain(base, find_subjects(args.data, args.masks), args.out, _settings(args), run)
+    subjects = find_subjects(args.data, args.masks, options.cutter_of(args))
+    history = pretrain(base, subjects, args.out, _settings(args), run)
     if run.team.leads:
         _report(args.out, history)
 

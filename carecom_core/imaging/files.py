@@ -65,6 +65,18 @@ def read_size(path: Path) -> Size:
         return image.width, image.height
 
 
+def read_orientation(path: Path) -> int:
+    """The EXIF orientation, which reading undoes. 1 is upright as stored."""
+    with _opened(path, upright=False) as image:
+        return int(image.get("orientation")) if image.get_typeof("orientation") else 1
+
+
+def turned_upright(array: Array, orientation: int) -> Array:
+    image = pyvips.Image.new_from_array(array).copy()
+    image.set_type(pyvips.GValue.gint_type, "orientation", orientation)
+    return image.autorot().numpy().reshape(-1, array.shape[orientation < 5])
+
+
 def read_picture(path: Path) -> Picture:
     """The first frame, upright, as RGB in the file's own depth and profile."""
     with _opened(path) as image:
@@ -137,7 +149,7 @@ def _to_vips(array: Array, profile: bytes | None) -> pyvips.Image:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pyvips.Image]:
+def _opened(path: Path, *, upright: bool = True) -> Iterator[pyvips.Image]:
     require_file(path)
     with about(path):
         try:
@@ -152,7 +164,7 @@ def _opened(path: Path) -> Iterator[pyvips.Image]:
                     f"is {image.width} x {image.height}; "
                     f"the limit is {MAX_PIXELS // 10**6} megapixels"
                 )
-            yield image.autorot()
+            yield image.autorot() if upright else image
         except (pyvips.Error, OSError, Image.DecompressionBombError) as error:
             raise UserError(f"is cut short, damaged or not a picture ({_reason(error)})") from error
 

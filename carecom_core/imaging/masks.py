@@ -1,6 +1,7 @@
-"""Masks as they arrive: noisy, at another size, or with either polarity."""
+"""Masks: cleaning those that arrive noisy or at another size, and their shapes."""
 
 import numpy as np
+from scipy import ndimage
 
 from carecom_core.imaging.box import Size
 from carecom_core.imaging.pixels import EMPTY_LEVEL, Array, resize, size_of, to_float
@@ -25,21 +26,38 @@ def fit_mask(mask: Array, size: Size) -> Array:
     return clean(resize(mask, size))
 
 
-def is_inverted(mask: Array) -> bool:
-    """Whether white marks the backdrop. Corners are backdrop, unless the product fills the frame."""
-    white = mask > 0.5
-    corners = white[[0, 0, -1, -1], [0, -1, 0, -1]].sum()
-    in_corners = bool(corners > 2 if corners != 2 else border_of(white).mean() > 0.5)
-    rest, (height, width) = white != in_corners, white.shape
-    if not rest.any():
-        return False
-    central = rest[height // 3 : height - height // 3, width // 3 : width - width // 3].any()
-    sides = sum(edge.any() for edge in (rest[0], rest[-1], rest[:, 0], rest[:, -1]))
-    only_slivers = not central and sides >= 2 and rest.mean() < 0.25
-    return in_corners != only_slivers
-
-
 def border_of(array: Array, width: int = 1) -> Array:
     """The pixels within `width` of the edge, in one row."""
     strips = array[:width], array[-width:], array[:, :width], array[:, -width:]
     return np.concatenate([strip.reshape(-1, *array.shape[2:]) for strip in strips])
+
+
+def large_parts(selected: Array, share: float) -> Array:
+    """Without the islands that are smaller than `share` of the largest."""
+    islands = ndimage.label(selected)[0]
+    areas = np.bincount(islands.ravel(), selected.ravel())
+    return np.asarray((areas > share * areas.max())[islands])
+
+
+def signed_distance(selected: Array) -> Array:
+    """Pixels to the outline, positive inside. The picture's edge is no outline."""
+    if selected.all() or not selected.any():
+        return np.where(selected, 1e4, -1e4).astype(np.float32)
+    inside, outside = map(ndimage.distance_transform_edt, (selected, ~selected))
+    return np.where(selected, inside - 0.5, 0.5 - outside).astype(np.float32)
+
+
+def flooded(passable: Array) -> Array:
+    """The passable pixels that can be reached from the picture's border."""
+    regions = ndimage.label(passable)[0]
+    return np.isin(regions, border_of(regions)) & passable
+
+
+def hemmed_in(outline: Array) -> Array:
+    """Pixels with outline to their left and right, above and below."""
+    sides = [
+        np.flip(np.maximum.accumulate(np.flip(outline, flip), axis), flip)
+        for axis in (0, 1)
+        for flip in ((), (axis,))
+    ]
+    return np.asarray(np.logical_and.reduce(sides))

@@ -110,6 +110,15 @@ def spread(values: Array, weight: Array, sigma: float) -> Array:
     return blur(values * weight, sigma) / total
 
 
+def filled(values: Array, known: Array, sigma: float) -> Array:
+    """As `spread`, and reaching as far as it must: push-pull interpolation."""
+    weight = known.astype(np.float32)
+    near, support = spread(values, weight, sigma), blur(weight, sigma)
+    if sigma > max(known.shape) or support.min() > 0.1:
+        return near
+    return mix(filled(values, known, 2 * sigma), near, ramp(support, 0.01, 0.1))
+
+
 def quadratic_terms(size: Size) -> Array:
     """(H, W, 6): 1, x, y, xx, xy and yy at pixel centres, where the picture spans -1 to 1."""
     x, y = np.meshgrid(*((np.arange(n, dtype=np.float32) + 0.5) / n * 2 - 1 for n in size))

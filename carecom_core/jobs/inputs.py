@@ -8,7 +8,7 @@ from typing import Any
 from carecom_core.imaging.files import read_size
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.record import Request
-from carecom_core.products.folders import ViewFiles, find_hero, find_views
+from carecom_core.products.folders import ViewFiles, files_of, find_hero, find_views
 from carecom_core.support.errors import UserError, about
 from carecom_core.support.files import digest_of, require_file
 
@@ -48,6 +48,8 @@ class Inputs:
 
     def _views(self, product: Path, view: str | None) -> list[ViewFiles]:
         """The views that the renderer reads, the hero first."""
+        for path in files_of(product):  # Cutting out the hero looks at the other views too.
+            self.permit(path)
         views = find_views(product)
         hero = views.pop(find_hero(views, view))
         return [hero, *views] if self.all_views else [hero]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from carecom_core.imaging.export import ENDINGS, LayerFormat
 from carecom_core.jobs.item import OWN_FOLDER, Item
+from carecom_core.products.cutting.cutter import Cutter
 from carecom_core.renderers.contract import Identity, Renderer
 from carecom_core.support.files import digest_of
 from ftopnet_core.methods import Method
@@ -45,6 +46,7 @@ class Job:
     layers: LayerFormat | None = None
     permit: Callable[[Path], object] = lambda path: None
     """Refuses a file that may not be read."""
+    cutter: Cutter = field(default_factory=Cutter)
 
     def files(self, item: Item) -> list[str]:
         """The picture and then its layers, relative to the output folder."""

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from datetime import datetime, timezone
 from functools import lru_cache, partial
+from itertools import islice
 
 from carecom_core.imaging.export import layer_files
 from carecom_core.imaging.files import encode_picture
@@ -15,10 +17,12 @@ from carecom_core.jobs.job import Job
 from carecom_core.jobs.record import Record
 from carecom_core.jobs.store import Store
 from carecom_core.jobs.survey import Task, blank_record
-from carecom_core.products.folders import read_product
-from carecom_core.products.product import Product
+from carecom_core.products.cutting.cutter import all_views
+from carecom_core.products.product import Product, View
+from carecom_core.products.reading import Uncut, read_files
 from carecom_core.renderers.contract import Order
 from carecom_core.scene.scene import Scene
+from carecom_core.support.errors import UserError
 from carecom_core.support.files import write_atomically
 
 THUMBNAIL, REFERENCE = 320, 900
@@ -36,9 +40,18 @@ class Maker:
         if tasks:
             self.job.renderer.load()
 
-    def read_product(self, item: Item) -> Product:
+    def read_files(self, item: Item) -> Uncut:
+        return read_files(item.product, item.view, hero_only=self.job.renderer.views == "hero")
+
+    def cut_out(self, readings: Sequence[Future[Uncut]]) -> list[list[View | UserError]]:
+        """The views of each product, all under one progress bar. One that was not read has none."""
+        sources = [[] if each.exception() else each.result().sources for each in readings]
+        outcomes = iter(self.job.cutter.attempt([one for some in sources for one in some]))
+        return [list(islice(outcomes, len(some))) for some in sources]
+
+    def product(self, item: Item, reading: Future[Uncut], views: list[View | UserError]) -> Product:
         """Also writes the view that the review sheet shows beside its pictures."""
-        product = read_product(item.product, item.view, hero_only=self.job.renderer.views == "hero")
+        product = reading.result().product(all_views(views))
         rgba = product.hero.cutout.thumbnail(REFERENCE)
         reference = Picture(mix(0.8, rgba[..., :3], rgba[..., 3]), profile=product.hero.profile)
         content = encode_picture(reference, "jpg")

@@ -1,17 +1,17 @@
 """From folders or a table to a list of items."""
 
 import os
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from carecom_core.imaging.files import list_folder, list_pictures
+from carecom_core.imaging.files import list_pictures
 from carecom_core.jobs.item import OWN_FOLDER, REVIEW_SHEET, Item
 from carecom_core.jobs.table import read_table
-from carecom_core.products.folders import pair_masks
+from carecom_core.products.folders import product_paths
 from carecom_core.support.errors import UserError, about
+from carecom_core.support.files import folded
 from carecom_core.support.limits import MAX_ITEMS, MAX_SEED
 
 
@@ -29,12 +29,8 @@ class Sources:
 
 
 def find_products(folder: Path) -> list[Path]:
-    """Each folder of views, and each picture that is not another's mask."""
-    entries = list_folder(folder)
-    photos = {view.photo for view in pair_masks(path for path in entries if not path.is_dir())}
-    return [
-        path for path in entries if path in photos or (path.is_dir() and path.name != OWN_FOLDER)
-    ]
+    """Those in `folder`, which may also be a job's output folder."""
+    return [path for path in product_paths(folder) if path.name != OWN_FOLDER]
 
 
 def plan(sources: Sources, out: Path) -> list[Item]:
@@ -44,7 +40,7 @@ def plan(sources: Sources, out: Path) -> list[Item]:
         _from_table(sources, sources.table) if sources.table else _from_folders(sources, out)
     ):
         # Compared as Windows and macOS do, so that the folder can be copied anywhere.
-        key = _folded(f"{item.product_name}/{item.column}")
+        key = folded(f"{item.product_name}/{item.column}")
         if item.product_name.casefold() in {OWN_FOLDER, REVIEW_SHEET, "", ".", ".."}:
             raise UserError(f"{item.product}: this name cannot be a product's; rename it")
         if (other := owners.setdefault(key, item)) is not item:
@@ -90,7 +86,7 @@ def _from_table(sources: Sources, table: Path) -> Iterator[Item]:
         names: dict[str, list[Path]] = {}
         for path in find_products(folder) if folder.is_dir() else []:
             for name in {path.name, path.stem}:
-                names.setdefault(_folded(name), []).append(path)
+                names.setdefault(folded(name), []).append(path)
         return names
 
     @cache
@@ -101,7 +97,7 @@ def _from_table(sources: Sources, table: Path) -> Iterator[Item]:
         path = sources.permit(_absolute((base or table.parent) / name.replace("\\", "/")))
         if os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long.
             return path
-        near = listing(path.parent).get(_folded(path.name), [])
+        near = listing(path.parent).get(folded(path.name), [])
         if len(near) > 1:
             raise UserError(f"{name!r} could be {near[0].name} or {near[1].name}")
         return sources.permit(near[0]) if near else path
@@ -132,7 +128,3 @@ def _variants(item: Item, count: int) -> Iterator[Item]:
 def _absolute(path: Path) -> Path:
     """Without following links: a product is named after its link."""
     return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

@@ -72,9 +72,12 @@ class Runner:
     def _run_block(self, block: list[Task], pool: ThreadPoolExecutor) -> None:
         ordered = list(batches(block, self.job.renderer.batch_size))
         scenes = _read_ahead([t.item.background for batch in ordered for t in batch], pool)
+        items = {product_key(task): task.item for task in block}
+        readings = [pool.submit(self.maker.read_files, item) for item in items.values()]
+        cut = zip(items.items(), readings, self.maker.cut_out(readings), strict=True)
         products = {
-            key: pool.submit(self.maker.read_product, item)
-            for key, item in {product_key(task): task.item for task in block}.items()
+            key: pool.submit(self.maker.product, item, reading, views)
+            for (key, item), reading, views in cut
         }
         for batch in ordered:
             self._settle(keep=min(self.workers + 1, room_for(batch[0])))

@@ -13,7 +13,8 @@ from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job, Report
 from carecom_core.jobs.record import Record, Request
 from carecom_core.jobs.store import State, Store
-from carecom_core.products.folders import read_product, read_view
+from carecom_core.products.listing import listed_facts
+from carecom_core.products.reading import read_product, read_source
 from carecom_core.renderers.contract import Commission
 from carecom_core.support.errors import UserError
 
@@ -60,7 +61,7 @@ class Survey:
 
     def _find_tailoring(self, product: Path, named: Path | None) -> Path | None:
         renderer, digests = self.job.renderer, self.inputs.view_digests(product)
-        read = None if self._dry else partial(read_product, product)
+        read = None if self._dry else partial(read_product, product, cutter=self.job.cutter)
         file = renderer.tailoring(Commission(product, digests, named, self.store.workshop, read))
         if file:
             self.inputs.digest(file)  # It must be permitted before it is opened.
@@ -100,8 +101,9 @@ def dry_run(job: Job) -> Report:
     for task in due:
         item = task.item
         problems = [
-            problem(read_view, view) for view in survey.inputs.views(item.product, item.view)
+            problem(read_source, view) for view in survey.inputs.views(item.product, item.view)
         ]
+        problems.append(problem(listed_facts, item.product))
         if causes := list(filter(None, [*problems, problem(read_picture, item.background)])):
             bad.append((item, "; ".join(causes)))
         else:

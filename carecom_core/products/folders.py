@@ -1,17 +1,19 @@
 """Products on disk: one picture, or a folder of views with their masks."""
 
-from collections import defaultdict
+import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from carecom_core.imaging.files import format_of, list_pictures, read_picture
-from carecom_core.imaging.masks import is_inverted
-from carecom_core.imaging.pixels import Array, thumbnail, to_float
-from carecom_core.products.product import Product, View, require_view_count
+from carecom_core.imaging.files import format_of, list_folder, list_pictures
+from carecom_core.products.listing import listing_for
+from carecom_core.products.product import require_view_count
 from carecom_core.support.errors import UserError, about
+from carecom_core.support.files import folded
+
+MASK_ENDINGS = "_mask", "-mask", ".mask", " mask", "_Mask", "-Mask"
+MASK_SUFFIXES = ".png", ".PNG", ".jpg", ".JPG", ".jpeg", ".tif", ".tiff", ".webp"
+MASK_FOLDERS = "masks", "Masks", "mask", "mattes"
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,37 @@ class ViewFiles:
 
 
 def pair_masks(pictures: Iterable[Path]) -> list[ViewFiles]:
-    """A PNG is the mask of a picture in another format that has the same stem."""
-    by_stem = defaultdict(list)
-    for path in pictures:
-        by_stem[path.stem].append(path)
-    views = []
-    for paths in by_stem.values():
-        photos = [path for path in paths if format_of(path) != "png"]
-        mask = next((path for path in paths if format_of(path) == "png"), None)
-        views += [ViewFiles(path, mask) for path in photos] or [ViewFiles(path) for path in paths]
+    """Each of a folder's pictures that is not another's mask, with its own."""
+    views = [ViewFiles(path, _mask_for(path)) for path in pictures]
+    masks = {folded(str(view.mask)) for view in views if view.mask}
+    views = [view for view in views if folded(str(view.photo)) not in masks]
+    photos = [view for view in views if view.photo.stem.casefold() != "mask"]
+    if len(views) == 2 and len(photos) == 1 and not photos[0].mask:
+        (mask,) = (view.photo for view in views if view not in photos)
+        return [ViewFiles(photos[0].photo, mask)]
     return views
+
+
+def _mask_for(photo: Path) -> Path | None:
+    """`mug.png`, `mug_mask.png` or the like beside `mug.jpg`, or any of those in `masks`."""
+    stems = [photo.stem + ending for ending in MASK_ENDINGS]
+    marked = [stem + suffix for stem in stems for suffix in MASK_SUFFIXES]
+    same = [photo.stem + suffix for suffix in MASK_SUFFIXES]
+    names = [*same[:2], *marked] if format_of(photo) != "png" else marked
+    candidates = [photo.with_name(name) for name in names]
+    for folder in filter(Path.is_dir, (photo.with_name(name) for name in MASK_FOLDERS)):
+        candidates += [folder / name for name in same + marked]
+    # Path.is_file raises for a name that is too long.
+    return next(filter(os.path.isfile, candidates), None)
+
+
+def product_paths(folder: Path) -> list[Path]:
+    """Each picture that is not a mask, and each folder of views."""
+    entries = list_folder(folder)
+    views = pair_masks(path for path in entries if not path.is_dir())
+    photos = {view.photo for view in views}
+    of_masks = {folded(str(view.mask.parent)) for view in views if view.mask}
+    return [p for p in entries if p in photos or (p.is_dir() and folded(str(p)) not in of_masks)]
 
 
 def product_name(product: Path) -> str:
@@ -48,12 +71,19 @@ def find_views(product: Path) -> list[ViewFiles]:
     if product.is_dir():
         views = pair_masks(list_pictures(product))
     else:
-        masks = (product.with_suffix(suffix) for suffix in (".png", ".PNG"))
-        mask = next(filter(Path.is_file, masks), None) if format_of(product) != "png" else None
-        views = [ViewFiles(product, mask)]
+        views = [ViewFiles(product, _mask_for(product))]
+        if not views[0].mask and any(product.parent.glob("[Mm]ask.*")):
+            paired = pair_masks(list_pictures(product.parent))
+            views = [view for view in paired if view.photo.name == product.name] or views
     with about(product):
         require_view_count(len(views))
     return views
+
+
+def files_of(product: Path) -> list[Path]:
+    """Every file that reading the product may open."""
+    pictures = [path for view in find_views(product) for path in view.paths]
+    return [*pictures, *filter(None, [listing_for(product)])]
 
 
 def find_hero(views: list[ViewFiles], name: str | None) -> int:
@@ -63,36 +93,3 @@ def find_hero(views: list[ViewFiles], name: str | None) -> int:
             return index
     names = ", ".join(files.photo.name for files in views)
     raise UserError(f"{views[0].photo.parent}: has no view named {name!r}; its views are {names}")
-
-
-def read_product(path: Path, view: str | None = None, *, hero_only: bool = False) -> Product:
-    """The product at `path`, with the view named `view` as its hero."""
-    views = find_views(path)
-    hero = find_hero(views, view)
-    if hero_only:
-        views, hero = [views[hero]], 0
-    return Product(tuple(map(read_view, views)), hero)
-
-
-def read_view(files: ViewFiles) -> View:
-    photo = read_picture(files.photo)
-    mask = read_mask(files.mask) if files.mask else photo.alpha
-    with about(files.mask or files.photo):
-        if files.mask and mask is not None and is_inverted(mask):
-            mask = 1 - mask
-        view = View.of(photo.pixels, mask, transparent=photo.alpha is not None)
-    return replace(view, profile=photo.profile)
-
-
-def read_mask(path: Path) -> Array:
-    """A mask file's transparency if it has any, else its brightness."""
-    picture = read_picture(path)
-    if picture.alpha is not None:
-        return to_float(picture.alpha)
-    if np.ptp(thumbnail(picture.pixels, 64), axis=2).max() > 0.1 and _is_shaded(picture.pixels):
-        raise UserError(f"{path}: stands for a mask but is a colour picture; rename or replace it")
-    return to_float(picture.pixels.max(axis=2))
-
-
-def _is_shaded(pixels: Array) -> bool:
-    return len(np.unique(pixels[::4, ::4].max(axis=2))) > 16

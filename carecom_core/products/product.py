@@ -10,14 +10,18 @@ from scipy import ndimage
 
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.files import convert
+from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.masks import fit_mask
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, size_of, to_depth
 from carecom_core.products.cutout import Cutout
-from carecom_core.products.packshot import backdrop_of, packshot_matte
+from carecom_core.products.cutting.keying import sheet_of
+from carecom_core.products.facts import Facts
 from carecom_core.support.errors import UserError
 from carecom_core.support.limits import MAX_VIEWS
 
+FAINTEST, EXPANSE = 12, 7
+"""The least alpha level, and the least width in pixels, that count as glass."""
 SPECK = 0.002
 """Islands below this share of the largest are dust left by the masking tool."""
 
@@ -32,19 +36,31 @@ class View:
     transparent: bool
     """Whether the matte came as transparency, so that what lies outside it is not a photo."""
     profile: bytes | None = None
+    colours: Array | None = None
+    """`pixels` without the backdrop's share of the edge, if cutting out has found that."""
+    flags: tuple[Flag, ...] = ()
 
     @classmethod
-    def of(cls, pixels: Array, mask: Array | None = None, *, transparent: bool = False) -> View:
-        """`mask` is white on the product. Without one, the backdrop must be plain."""
-        matte = packshot_matte(pixels) if mask is None else fit_mask(mask, size_of(pixels))
-        matte = _without_specks(to_depth(matte, np.uint8))
-        return cls(pixels, matte, Box.around(matte > matte.max() // 8), transparent)
+    def of(cls, pixels: Array, mask: Array, *, transparent: bool = False) -> View:
+        """`mask` is white on the product."""
+        matte = _without_specks(to_depth(fit_mask(mask, size_of(pixels)), np.uint8))
+        return cls(pixels, matte, _bounds(matte), transparent)
 
     def converted(self, profile: bytes | None) -> View:
         if profile == self.profile:
             return self
-        pixels = convert(Picture(self.pixels, profile=self.profile), profile).pixels
-        return replace(self, pixels=pixels, profile=profile)
+
+        def moved(pixels: Array) -> Array:
+            return convert(Picture(pixels, profile=self.profile), profile).pixels
+
+        colours = None if self.colours is None else moved(self.colours)
+        return replace(self, pixels=moved(self.pixels), colours=colours, profile=profile)
+
+    def picture(self) -> Picture:
+        """The product alone, at the photo's size, with nothing left under the transparency."""
+        colours = self.pixels if self.colours is None else self.colours
+        shown = colours * (self.matte > 0)[..., None]
+        return Picture(shown, to_depth(self.matte, shown.dtype), self.profile)
 
     @property
     def aspect(self) -> float:
@@ -52,6 +68,8 @@ class View:
 
     @cached_property
     def cutout(self) -> Cutout:
+        if self.colours is not None:
+            return Cutout.of(self.colours, self.matte, self.bounds, from_photo=False)
         return Cutout.of(self.pixels, self.matte, self.bounds, from_photo=not self.transparent)
 
     @cached_property
@@ -62,13 +80,14 @@ class View:
     @cached_property
     def in_a_scene(self) -> bool:
         """Whether the photo shows real surroundings."""
-        return not self.transparent and backdrop_of(self.pixels) is None
+        return not self.transparent and sheet_of(self.pixels) is None
 
 
 @dataclass(frozen=True, eq=False)
 class Product:
     views: tuple[View, ...]
     hero_index: int = 0
+    facts: Facts = Facts()
     _converted: dict[bytes | None, Product] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -82,14 +101,17 @@ class Product:
     def hero(self) -> View:
         return self.views[self.hero_index]
 
+    @property
+    def flags(self) -> tuple[Flag, ...]:
+        """Doubts about its views' cut-outs."""
+        return tuple(flag for view in self.views for flag in view.flags)
+
     def converted(self, profile: bytes | None) -> Product:
         """In a background's colour space. The last conversion is kept for the next background."""
         if all(view.profile == profile for view in self.views):
             return self
         if (product := self._converted.get(profile)) is None:
-            product = Product(
-                tuple(view.converted(profile) for view in self.views), self.hero_index
-            )
+            product = replace(self, views=tuple(view.converted(profile) for view in self.views))
             self._converted.clear()
             self._converted[profile] = product
         return product
@@ -98,6 +120,14 @@ class Product:
 def require_view_count(count: int) -> None:
     if not 1 <= count <= MAX_VIEWS:
         raise UserError(f"a product needs 1 to {MAX_VIEWS} views, and this has {count}")
+
+
+def _bounds(matte: Array) -> Box:
+    """A faint rim does not count, and a faint expanse, such as glass, does."""
+    extent = Box.around(matte > 0)
+    inner, firm = matte[extent.slices], matte.max() // 8
+    expanse = ndimage.grey_opening((inner > 0) & (inner <= firm), EXPANSE, mode="constant")
+    return Box.around((inner > firm) | (expanse & (inner > FAINTEST))).moved(extent.x1, extent.y1)
 
 
 def _without_specks(matte: Array) -> Array:

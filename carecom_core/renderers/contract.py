@@ -85,9 +85,10 @@ class Renderer(ABC):
 
     @abstractmethod
     def _begin(self, orders: Sequence[Order]) -> list[Rest]:
-        """As `begin`, without regard to the order's flags or to things in front."""
+        """As `begin`, without regard to flags or to things in front."""
 
     def _deliver(self, order: Order, rest: Rest) -> Layers:
-        layers = rest().flagged(*order.flags)
+        drawn_from = order.product.hero if self.views == "hero" else order.product
+        layers = rest().flagged(*order.flags, *drawn_from.flags)
         in_front = order.scene.in_front
         return layers if in_front is None else layers.behind(in_front)

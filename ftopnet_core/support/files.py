@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +41,11 @@ def digest_of(path: Path) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def folded(name: str) -> str:
+    """A file's name as Windows and macOS compare it."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def require_file(path: Path) -> None:

@@ -1,15 +1,16 @@
 """The only places that a workflow may read or write."""
 
-import glob
 import itertools
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import folder_paths
 
 from carecom_core.lab.miniature import CHECKPOINT
-from carecom_core.products.folders import find_views
+from carecom_core.products.folders import files_of
 from carecom_core.support.errors import UserError
+from ftopnet_core.scorer.backbone import DINOV2
 
 EXTRA = "carecom"
 """The key in extra_model_paths.yaml under which the owner may add folders."""
@@ -33,8 +34,12 @@ def trained_checkpoints() -> Path:
     return Path(folder_paths.get_output_directory(), "checkpoints")
 
 
+def models() -> Path:
+    return Path(folder_paths.models_dir)
+
+
 def dinov2() -> Path:
-    return Path(folder_paths.models_dir, "dinov2-small")
+    return models() / DINOV2.folder_name
 
 
 def checkpoint_names() -> list[str]:
@@ -65,16 +70,17 @@ def readable(name: str | Path) -> Path:
 
 def readable_product(path: Path) -> Path:
     """As `readable`, for each of a product's files: a link among them could lead anywhere."""
-    for view in find_views(readable(path)):
-        for file in view.paths:
-            readable(file)
+    for file in files_of(readable(path)):
+        readable(file)
     return path
 
 
 def stamps(name: str) -> list[tuple[str, int]]:
-    """What changes when the file, the mask beside it, or anything in the folder does."""
+    """What changes when anything in the folder does, or the file, its mask or `products.csv`."""
     path = readable(name)
-    files = path.rglob("*") if path.is_dir() else path.parent.glob(f"{glob.escape(path.stem)}.*")
+    files = list(path.rglob("*"))
+    with suppress(UserError):  # It need not be a product.
+        files += files_of(path)
     return sorted((str(file), file.lstat().st_mtime_ns) for file in files)
 
 

@@ -35,7 +35,7 @@ def compose(carecom, tmp_path, monkeypatch):
         ({"out": "out.gif"}, "out.gif: cannot write this format"),
         ({"out": "plate.png"}, "is one of the inputs"),
         ({"out": "plate.png/out.png"}, "cannot be written"),
-        ({"product": "plate.png"}, "plate.png: has no mask"),
+        ({"height_cm": "tall"}, "the height 'tall' is not a number"),
         ({"checkpoint": "miniature"}, "add --renderer carecom"),
         ({"renderer": "carecom", "checkpoint": "gone.pth"}, "gone.pth: no such file"),
         (

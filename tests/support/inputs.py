@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from carecom_core.imaging.picture import Picture
 from carecom_core.products.product import Product, View
@@ -31,6 +31,41 @@ def labelled_box(size=(240, 360), text_size=42):
         at = image.width / 2, size[1] * (0.4 + 0.15 * row)
         draw.text(at, text, "black", ImageFont.load_default(text_size), anchor="mm")
     return image
+
+
+def packshot(backdrop, scale=1, shadow=True):
+    """A mug with a handle, a white label and a white lid, over a studio shadow."""
+    image = Image.new("RGB", (1200, 1200), backdrop)
+    if shadow:
+        ImageDraw.Draw(image).ellipse(
+            (240, 900, 1040, 1040), tuple(int(c * 0.62) for c in backdrop)
+        )
+        image = image.filter(ImageFilter.GaussianBlur(30))
+    truth = Image.new("L", image.size)
+    for canvas, ink in ((image, lambda colour: colour), (truth, lambda _: 255)):
+        draw = ImageDraw.Draw(canvas)
+        draw.ellipse((640, 440, 1020, 840), outline=ink(RED), width=50)
+        draw.rectangle((280, 340, 760, 960), ink(RED))
+        draw.rectangle((340, 520, 700, 800), ink(backdrop))
+        draw.rectangle((380, 200, 660, 340), ink((250, 250, 250)), ink((228, 228, 228)), 4)
+    size = (int(600 * scale),) * 2
+    return image.resize(size, Image.Resampling.LANCZOS), np.array(truth.resize(size)) > 127
+
+
+def shaded(mask, hidden=(0, 0, 0)):
+    """RGBA: a textured product of this shape, with one colour under the transparency."""
+    texture = np.array(
+        Image.fromarray(noise_plate(12, 12, seed=3).pixels // 2 + 60).resize(mask.size)
+    )
+    colours = np.where(np.array(mask)[..., None] > 0, texture, np.uint8(hidden))
+    return Image.fromarray(np.dstack([colours, mask]))
+
+
+def trimmed(shape):
+    """The mask of a product that reaches every side of its picture."""
+    mask = Image.new("L", (120, 100), 255)
+    mask.paste(0, {"boot": (45, 0, 120, 62), "frame": (15, 15, 105, 85)}[shape])
+    return mask
 
 
 def product_of(*images):

@@ -15,8 +15,9 @@ from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import resize
 from carecom_core.imaging.window import Window
 from carecom_core.lab.evaluation.scores import Identity, background_ssim
-from carecom_core.products.folders import read_product
+from carecom_core.products.cutting.cutter import Cutter
 from carecom_core.products.product import Product
+from carecom_core.products.reading import read_product
 from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.calibration import Switches
@@ -36,6 +37,7 @@ class Protocol:
     finetuning: Settings | None
     """If given, each object is finetuned on first, as in the paper."""
     seed: int = 0
+    cutter: Cutter | None = None
 
     def run(
         self, categories: list[Category], out: Path, progress: Callable[[int, int], None]
@@ -45,7 +47,7 @@ class Protocol:
         total, done = sum(len(c.products) * len(c.backgrounds) for c in categories), 0
         for category in categories:
             for folder in category.products:
-                product = read_product(folder).converted(None)
+                product = read_product(folder, cutter=self.cutter).converted(None)
                 adapter = self._adapter_for(product)
                 for path, corners in category.backgrounds:
                     background = read_picture(path)

@@ -8,7 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from carecom_core.imaging.files import is_hidden, list_pictures
-from carecom_core.products.folders import ViewFiles, pair_masks, read_view
+from carecom_core.products.cutting.cutter import Cutter
+from carecom_core.products.folders import ViewFiles, pair_masks
+from carecom_core.products.reading import read_view
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.training.examples import Subject
@@ -22,12 +24,15 @@ HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 200
 VARIANTS = 16
 
 
-def find_subjects(root: Path, masks: Path | None = None) -> list[Subject]:
+def find_subjects(
+    root: Path, masks: Path | None = None, cutter: Cutter | None = None
+) -> list[Subject]:
     """Every folder under `root` that holds pictures is one object.
 
     In MVImgNet's layout the pictures are in CLASS/OBJECT/images, and `masks` holds
     CLASS/OBJECT/001.jpg.png for 001.jpg.
     """
+    cutter = cutter or Cutter()
     subjects: list[Subject] = []
     for name, children, _ in os.walk(root):
         folder = Path(name)
@@ -44,7 +49,7 @@ def find_subjects(root: Path, masks: Path | None = None) -> list[Subject]:
             paired = (ViewFiles(view.photo, beside / f"{view.photo.name}.png") for view in views)
             views = [view for view in paired if view.mask and view.mask.is_file()]
         if views:
-            subjects.append([partial(read_view, view) for view in views])
+            subjects.append([partial(read_view, view, cutter) for view in views])
     if len(subjects) < 2:
         raise UserError(
             f"{root}: holds {len(subjects)} folders of views{' with masks' if masks else ''}; "

@@ -1,4 +1,4 @@
-"""Finding the product on a plain backdrop.
+"""Finding the product on a plain backdrop without a model, for when the models cannot be had.
 
 The backdrop is flooded from the picture's border. Any sharp edge stops the flood, however faint,
 which is what keeps a white cap on white paper; a studio shadow has no sharp edge and is flooded.
@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.masks import border_of
+from carecom_core.imaging.masks import border_of, flooded, hemmed_in, large_parts
 from carecom_core.imaging.pixels import (
     Array,
     blur,
@@ -23,27 +23,23 @@ from carecom_core.imaging.pixels import (
     thumbnail,
     to_float,
 )
-from carecom_core.support.errors import UserError
+from carecom_core.products.cutting.backdrop import LEVEL, shade_and_tint
 
 WORKING_SIZE = 900
-LEVEL = 1 / 255
+LEAST_PART = 0.03
 RIPPLE = 17
 """How far, in pixels, JPEG's ringing reaches: one block of chroma."""
-SUPPLY_A_MASK = (
-    "save it with transparency, or put a mask beside it (3.jpg with 3.png, white on the product); "
-    "in a graph, connect a mask"
-)
 
 
 @dataclass(frozen=True)
-class Backdrop:
+class Sheet:
     surface: Array
     """Coefficients of a smooth surface that fits the picture's border."""
     cloth: bool
     """Blue or green with folds or weave: only its hue is steady, and its edges mean nothing."""
 
 
-def backdrop_of(pixels: Array) -> Backdrop | None:
+def sheet_of(pixels: Array) -> Sheet | None:
     """None if the picture's border is busy."""
     small = thumbnail(pixels, 160)
     terms, colours = border_of(quadratic_terms(size_of(small)), 2), border_of(small, 2)
@@ -54,33 +50,28 @@ def backdrop_of(pixels: Array) -> Backdrop | None:
         error = np.abs(terms @ surface - colours).max(axis=1)
     red, green, blue = np.median(colours, axis=0)
     keyed = red < 0.6 * max(green, blue) and abs(green - blue) > 0.15
-    if keyed and np.percentile(_shade(colours, terms @ surface)[1], 85) < 8 * LEVEL:
-        return Backdrop(surface, cloth=bool(np.percentile(error, 80) > 2 * LEVEL))
-    return Backdrop(surface, cloth=False) if np.percentile(error, 80) < 6 * LEVEL else None
+    if keyed and np.percentile(shade_and_tint(colours, terms @ surface)[1], 85) < 8 * LEVEL:
+        return Sheet(surface, cloth=bool(np.percentile(error, 80) > 2 * LEVEL))
+    return Sheet(surface, cloth=False) if np.percentile(error, 80) < 6 * LEVEL else None
 
 
-def _shade(colours: Array, backdrop: Array) -> tuple[Array, Array]:
-    """How dark each colour is beside the backdrop, and how far it is from being just its shade."""
-    shade = colours.sum(axis=-1) / np.maximum(backdrop.sum(axis=-1), 0.05)
-    return shade, np.abs(colours - backdrop * shade[..., None]).max(axis=-1)
-
-
-def packshot_matte(pixels: Array) -> Array:
-    backdrop = backdrop_of(pixels)
+def keyed_matte(pixels: Array) -> Array | None:
+    """None unless a product stands out from a plain backdrop."""
+    backdrop = sheet_of(pixels)
     if backdrop is None:
-        raise UserError(f"has no mask, and its backdrop is not plain; {SUPPLY_A_MASK}")
+        return None
     photo = resize(pixels, limited(size_of(pixels), WORKING_SIZE))
     bare = quadratic_terms(size_of(photo)) @ backdrop.surface
-    product = (_keyed if backdrop.cloth else _silhouette)(photo, bare)
+    product = (_on_cloth if backdrop.cloth else _silhouette)(photo, bare)
     if product.sum() < max(16, 0.0005 * product.size):
-        raise UserError(f"no product stands out from the backdrop; {SUPPLY_A_MASK}")
+        return None
     return _refined(pixels, resize(product.astype(np.float32), size_of(pixels)), size_of(photo)[0])
 
 
-def _keyed(photo: Array, backdrop: Array) -> Array:
+def _on_cloth(photo: Array, backdrop: Array) -> Array:
     smooth = blur(photo, 0.8)
-    shade, tint = _shade(smooth, backdrop)
-    product = _largest_parts((tint > 0.07 * np.minimum(shade, 1) + 0.015) | (shade < 0.45))
+    shade, tint = shade_and_tint(smooth, backdrop)
+    product = large_parts((tint > 0.07 * np.minimum(shade, 1) + 0.015) | (shade < 0.45), LEAST_PART)
     holes = ndimage.label(ndimage.binary_fill_holes(product) & ~product)[0]
     return product | (np.bincount(holes.ravel()) < 0.002 * product.sum())[holes]
 
@@ -103,40 +94,25 @@ def _silhouette(photo: Array, backdrop: Array) -> Array:
     # A step has far more curvature than the steepest ramp of a shadow.
     curvature = np.abs(smooth - blur(photo, 1.8)).max(axis=2)
     faint = max(0.55 * LEVEL, 3.5 * float(np.percentile(border_of(curvature, 4), 75)))
-    shade, tint = _shade(smooth, backdrop)
+    shade, tint = shade_and_tint(smooth, backdrop)
     shadowy = (tint < 9 * LEVEL + 2 * noise) & (shade > 0.3) & (shade < 1.06)
     plain = difference < 5 * LEVEL + 2 * noise
     slope = np.hypot(*np.gradient(shade))
     edges = ndimage.binary_closing(curvature > faint + 0.3 * slope * shadowy, iterations=2)
 
     solid = ~(plain | shadowy)
-    outside = _flood(~edges & ~solid)
+    outside = flooded(~edges & ~solid)
     # Grey that is hemmed in by outline from all four sides is product that the flood leaked into.
-    outside &= ~(_hemmed(edges | solid) & ~plain & _upper_part(edges | solid))
-    outside = _flood(outside)
-    product = _without_ringing(_largest_parts(~outside), photo)
+    outside &= ~(hemmed_in(edges | solid) & ~plain & _upper_part(edges | solid))
+    outside = flooded(outside)
+    product = _without_ringing(large_parts(~outside, LEAST_PART), photo)
     if (holes := _holes(product, ~edges & ~solid, difference, 2 * LEVEL + noise)).any():
         product = _without_ringing(product & ~holes, photo)
     # The edges' band straddles the outline, so its outer half is still backdrop.
     core = ndimage.binary_erosion(product, iterations=4, border_value=1)
     contrast = np.abs(photo - spread(photo, (~product).astype(np.float32), 3)).max(axis=2)
     distinct = contrast > np.maximum(0.4 * ndimage.maximum_filter(contrast * product, 7), LEVEL)
-    return _largest_parts(core | (product & distinct) | _bridged(product, core | distinct))
-
-
-def _flood(passable: Array) -> Array:
-    regions = ndimage.label(passable)[0]
-    return np.isin(regions, border_of(regions)) & passable
-
-
-def _hemmed(outline: Array) -> Array:
-    """Pixels with outline to their left and right, above and below."""
-    sides = [
-        np.flip(np.maximum.accumulate(np.flip(outline, flip), axis), flip)
-        for axis in (0, 1)
-        for flip in ((), (axis,))
-    ]
-    return np.asarray(np.logical_and.reduce(sides))
+    return large_parts(core | (product & distinct) | _bridged(product, core | distinct), LEAST_PART)
 
 
 def _upper_part(outline: Array) -> Array:
@@ -149,12 +125,6 @@ def _upper_part(outline: Array) -> Array:
 
 def _bridged(product: Array, kept: Array) -> Array:
     return np.asarray(product & ndimage.binary_closing(product & kept, iterations=2))
-
-
-def _largest_parts(selected: Array) -> Array:
-    parts = ndimage.label(selected)[0]
-    areas = np.bincount(parts.ravel(), selected.ravel())
-    return np.asarray((areas > 0.03 * areas.max())[parts])
 
 
 def _holes(product: Array, passable: Array, difference: Array, tolerance: float) -> Array:

@@ -1,0 +1,68 @@
+"""Small models from Hugging Face, pinned, or from a folder that the user names."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ftopnet_core.support.errors import UserError
+
+
+class MissingModel(UserError):
+    """The message names the files to fetch, and the folder to put them in."""
+
+
+@dataclass(frozen=True)
+class HubModel:
+    title: str
+    repository: str
+    revision: str
+    megabytes: int
+    files: tuple[str, ...] = ("config.json", "model.safetensors")
+
+    @property
+    def folder_name(self) -> str:
+        return self.repository.rpartition("/")[2]
+
+    def locate(self, folder: Path | None) -> Path:
+        """`folder` if it holds the files; else their place in the cache, fetched if need be."""
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        if folder and all((folder / name).is_file() for name in self.files):
+            return folder
+        paths = [
+            try_to_load_from_cache(self.repository, n, revision=self.revision) for n in self.files
+        ]
+        if not all(isinstance(path, str) for path in paths):
+            print(f"downloading {self.title} ({self.megabytes} MB)", file=sys.stderr)
+            try:
+                paths = [
+                    hf_hub_download(self.repository, n, revision=self.revision) for n in self.files
+                ]
+            except Exception as error:  # Each version of the library has its own HTTP client's.
+                raise self.missing(folder) from error
+        return Path(str(paths[0])).parent
+
+    def missing(self, folder: Path | None) -> MissingModel:
+        where = folder or f"a folder DIR/{self.folder_name}, and give --models DIR"
+        return MissingModel(
+            f"{self.title} could not be loaded. Download {' and '.join(self.files)} from "
+            f"https://huggingface.co/{self.repository} into {where}"
+        )
+
+    @contextmanager
+    def loading(self, folder: Path | None) -> Iterator[Path]:
+        """Yield the files' folder. If they prove damaged, the error says how to replace them."""
+        from safetensors import SafetensorError
+        from transformers.utils import logging
+
+        found, shown = self.locate(folder), logging.is_progress_bar_enabled()
+        logging.disable_progress_bar()  # transformers draws one for a load of milliseconds.
+        try:
+            yield found
+        except (OSError, SafetensorError) as error:
+            raise self.missing(folder) from error
+        finally:
+            if shown:
+                logging.enable_progress_bar()
