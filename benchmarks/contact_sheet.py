@@ -26,4 +26,4 @@ def save_sheets(pictures, folder, columns=4, rows=3, cell=(400, 400)):
             ImageDraw.Draw(sheet).text(
                 corner, name, "yellow", font, stroke_width=1, stroke_fill="black"
             )
-        sheet.save(folder.with_name(f"{folder.name}-{page}.jpg"), quality=92)
+        sheet.save(folder.with_name(f"{folder.name}-{page}.png"))

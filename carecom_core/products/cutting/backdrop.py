@@ -22,8 +22,8 @@ THIN = 13
 """In pixels of the working size: cords, spokes and stems are narrower."""
 EDGE = 0.1
 """The contrast of a real edge."""
-LUKEWARM = -2.0
-"""Above this logit, SAM left a pixel out without conviction."""
+LUKEWARM, REFUSED = -2.0, -5.5
+"""Logits: above the first SAM left a pixel out without conviction, and below the second it is sure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +106,8 @@ class Backdrop:
         sure |= roomy & exact & (convinced < 0.8)
         return patches.painted(sure), patches.painted(roomy & exact & ~sure)
 
-    def missed_parts(self, logits: Array, belief: Array) -> Array:
-        """Cords, straps and stems that stand out from the backdrop, and join the product."""
+    def missed_parts(self, logits: Array, belief: Array, *, broad: bool) -> Array:
+        """Cords and stems that stand out and join the product; if `broad`, straps and the like too."""
         product = logits > 0
         # With the product made high, the crease of a shadow against it is no ridge.
         relief = np.where(product, 1, self.difference)
@@ -117,10 +117,10 @@ class Backdrop:
         least = np.where(lukewarm, 0.5 * EDGE, np.where(self.shadowy, 2.5 * EDGE, EDGE))
         thin = crest & (ridge > least + 3 * self.noise) & (lukewarm | ~floor)
         mirrored = floor & np.logical_or.accumulate(product, axis=0)
-        solid = (
-            (self.tint > 0.7 * EDGE) & (belief > 0.35) & (lukewarm | (self.is_plain & ~mirrored))
-        )
-        found = (thin & ~(self.coloured & self.shadowy)) | (solid & ~self.shadowy)
+        solid = (self.tint > 0.7 * EDGE) & (belief > 0.35) & (lukewarm | ~mirrored)
+        found = (thin & ~(self.coloured & self.shadowy)) | (broad & solid & ~self.shadowy)
+
+        found &= logits > REFUSED
 
         bridged = product | ndimage.binary_dilation(found, iterations=2)
         strands = Regions(found & ndimage.binary_propagation(product, mask=bridged) & ~product)

@@ -8,7 +8,7 @@ from carecom_core.products.cutting.outline import Outline
 
 LEAST_QUALITY, LEAST_QUALITY_ON_PAPER = 0.88, 0.8
 """A smooth backdrop puts much of a poor mask right."""
-MOST_RIVALRY = 0.5
+MOST_RIVALRY = 0.7
 MOST_WAVERING, MOST_LEFT, MOST_PATCHED, MOST_GAPS = 0.04, 0.006, 0.01, 0.004
 """As shares of the product's area."""
 MOST_CROPPED = 0.03

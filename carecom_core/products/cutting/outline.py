@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.masks import large_parts
+from carecom_core.imaging.masks import border_of, large_parts
 from carecom_core.imaging.pixels import BICUBIC, Array, blur, limited, resize, size_of
 from carecom_core.imaging.regions import Regions
 from carecom_core.products.cutting import saliency, selection
@@ -16,6 +16,7 @@ from carecom_core.products.cutting.backdrop import Backdrop
 from carecom_core.products.cutting.edges import SPECK, tidy
 from carecom_core.products.cutting.photo import Photo
 from carecom_core.products.cutting.prompts import Ask, Prompt, grid_for
+from carecom_core.products.cutting.saliency import Patches
 from carecom_core.products.cutting.selection import Paper, Selection
 from carecom_core.support.errors import UserError
 
@@ -76,14 +77,14 @@ def find_outline(models: CuttingModels, photo: Photo, whole: Array) -> Outline:
             region, pixels, logits, logits > 0, None, np.zeros(logits.shape, bool), chosen
         )
 
-    missed = backdrop.missed_parts(logits, belief)
-    if missed.sum() > LOOSE_END * (logits > 0).sum() and not photo.hint:
+    missed = backdrop.missed_parts(logits, belief, broad=chosen.on_paper)
+    if chosen.on_paper and missed.sum() > LOOSE_END * (logits > 0).sum():
         paper = backdrop.bare | (backdrop.coloured & backdrop.shadowy)
         loose_ends, paper = (
             resize(each.astype(np.float32), grid) > 0.3 for each in (missed, paper)
         )
         logits = _enlarged(selection.completed(ask, coarse, loose_ends, paper), pixels)
-        missed = backdrop.missed_parts(logits, belief)
+        missed = backdrop.missed_parts(logits, belief, broad=chosen.on_paper)
     gaps, possible_gaps = backdrop.likely_gaps(logits)
     product = _corrected(logits > 0, gaps, missed, photo.hint.within(region, size_of(pixels)))
     return Outline(region, pixels, logits, product, backdrop, possible_gaps, chosen)
@@ -103,18 +104,31 @@ def _require_product(logits: Array) -> None:
 def _choose(models: CuttingModels, ask: Ask, photo: Photo, whole: Array) -> tuple[Array, Selection]:
     """The belief in each cell of SAM's grid, and the masks that fit it."""
     grid, patches = grid_for(size_of(whole)), models.patches(whole)
-    belief = resize(saliency.on_plain_backdrop(patches), grid)
-    backdrop = Backdrop.behind(resize(whole, grid), blur(belief, 2) > 0.15)
-    paper, taste = None, selection.EVERYTHING
-    if backdrop and backdrop.is_plain:
-        paper = Paper(backdrop.bare, shadow=backdrop.shadowy & (backdrop.shade < 0.85))
+    companions = [models.patches(companion) for companion in photo.companions]
+    paper = _paper(whole, patches)
+    # Among views that show surroundings, one that looks plain is more likely a tidy scene.
+    on_paper = sum(bool(_paper(*each)) for each in zip(photo.companions, companions, strict=True))
+    if paper and 2 * on_paper >= len(companions):
+        belief, taste = saliency.on_plain_backdrop(patches), selection.EVERYTHING
     else:
-        companions = [models.patches(companion) for companion in photo.companions]
-        belief = resize(saliency.among_other_things(patches, companions), grid)
+        belief = saliency.among_other_things(patches, companions)
         taste = selection.ONE_THING if companions else selection.ONE_SUBJECT
+    belief = resize(belief, grid)
     if photo.hint:
         return belief, selection.as_told(ask, photo.hint.within(photo.picture.frame, grid), belief)
     return belief, selection.select(ask, belief, taste, paper)
+
+
+def _paper(pixels: Array, patches: Patches) -> Paper | None:
+    """None unless the photo is a packshot, on one sheet that reaches most of its border."""
+    grid = grid_for(size_of(pixels))
+    belief = resize(saliency.on_plain_backdrop(patches), grid)
+    backdrop = Backdrop.behind(resize(pixels, grid), blur(belief, 2) > 0.15)
+    if not (
+        backdrop and backdrop.is_plain and border_of(backdrop.shadowy | backdrop.bare).mean() > 0.85
+    ):
+        return None
+    return Paper(backdrop.bare, shadow=backdrop.shadowy & (backdrop.shade < 0.85))
 
 
 def _corrected(product: Array, gaps: Array, missed: Array, hint: Prompt) -> Array:

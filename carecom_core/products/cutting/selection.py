@@ -31,18 +31,24 @@ class Taste:
 
     even: float
     """The belief at which a cell counts neither for a mask nor against it."""
+    soundness: float
     one_piece: float
-    """The weight of being one connected thing."""
-    part_belief: float
-    part_area: float
+    in_frame: float
+    """The weights of SAM's quality, of being one connected thing, and of keeping off the border."""
+    part_belief: float = np.inf
+    part_area: float = 0
     """A further part needs that mean belief, and this share of the first part's area."""
 
 
-EVERYTHING = Taste(even=0.3, one_piece=0, part_belief=0.22, part_area=0.015)
+EVERYTHING = Taste(
+    even=0.3, soundness=1.2, one_piece=0, in_frame=0.5, part_belief=0.22, part_area=0.015
+)
 """On a plain backdrop, whatever is there is the product."""
-ONE_SUBJECT = Taste(even=0.42, one_piece=0.5, part_belief=0.7, part_area=0.15)
+ONE_SUBJECT = Taste(
+    even=0.42, soundness=1.2, one_piece=0.5, in_frame=0.5, part_belief=0.7, part_area=0.15
+)
 """A second part must be as prominent as the other shoe of a pair."""
-ONE_THING = Taste(even=0.45, one_piece=1, part_belief=0.85, part_area=0.4)
+ONE_THING = Taste(even=0.5, soundness=0.6, one_piece=1, in_frame=1.5)
 """For a product that other views have singled out."""
 
 
@@ -61,6 +67,8 @@ class Selection:
     quality: float
     rivalry: float = 0
     """From 0 to 1: how nearly quite another mask was chosen."""
+    on_paper: bool = False
+    """Whether the photo is a packshot."""
 
     @property
     def logits(self) -> Array:
@@ -84,7 +92,9 @@ def select(ask: Ask, belief: Array, taste: Taste, paper: Paper | None = None) ->
     novel = masks.total(masks.logits[chosen].max(axis=0) <= 0) > 0.25 * masks.areas[chosen].sum()
     lead = scores.max() - scores[(likeness < 0.75) & novel].max(initial=-np.inf)
     parts = [_consensus(masks, index) for index in chosen]
-    return Selection(parts, float(masks.quality[chosen[0]]), float(np.exp(-lead / CLOSE_SCORE)))
+    return Selection(
+        parts, float(masks.quality[chosen[0]]), float(np.exp(-lead / CLOSE_SCORE)), bool(paper)
+    )
 
 
 def _next_part(
@@ -166,10 +176,10 @@ def _scores(masks: Masks, worth: Array, taste: Taste) -> Array:
     )
     return (
         masks.total(worth)
-        + 1.2 * masks.quality
+        + taste.soundness * masks.quality
         + 0.05 * np.log(np.maximum(votes, 1))
         + taste.one_piece * connected
-        - 0.5 * masks.on_border
+        - taste.in_frame * masks.on_border
     )
 
 
