@@ -24,8 +24,8 @@ from carecom_core.imaging.regions import Regions
 
 WORKING_SIZE = 1024
 SOLID, FAINT = 0.9, 0.02
-STEP, CRISP = 0.03, 0.62
-"""An outline rises by at least this much, and by this share of its rise within three pixels."""
+STEP, CRISP = 0.025, 0.52
+"""An outline rises by at least this much, and the step is this share of the whole rise there."""
 DARK = 0.3
 LEAST_SHADOW = 0.002
 """As a share of the product's mass. A file with less is left exactly as it is."""
@@ -61,7 +61,7 @@ def _rim_width(opacity: Array) -> float:
     if not contour.any():
         return 2.0
     drop = np.percentile(ndimage.morphological_gradient(opacity, 3)[contour], 70)
-    return float(np.clip(2 / drop, 2, 0.03 * max(opacity.shape) + 2))
+    return float(np.clip(4 / drop - 2, 2, 0.03 * max(opacity.shape) + 2))
 
 
 def _quantum(alpha: Array) -> float:
@@ -77,29 +77,37 @@ def _surround(opacity: Array, lit: Array, rim: float, least_step: float) -> Arra
     """Where nothing of the product is."""
     solid, present = opacity > SOLID, opacity > FAINT
     near, wide = (ndimage.morphological_gradient(opacity, size) for size in (3, 7))
-    outline = ndimage.binary_closing((near > least_step) & (near > CRISP * wide))
-    beyond_rim = ndimage.distance_transform_edt(~solid) > rim
-    passable = beyond_rim & ~outline
-    surround = flooded(np.pad(passable, 1, constant_values=True))[1:-1, 1:-1]
+    step = (3 * near - wide) / 2  # What is left of the rise once a steady slope is taken out.
+    outline = ndimage.binary_closing((step > least_step) & (step > CRISP * near))
+    distance = ndimage.distance_transform_edt(~solid)
+    passable = (distance > rim) & ~outline
+    # Beside what is solid, a faint outline is lost in the larger step. The flood goes there last.
+    open_water = np.pad(passable & (distance > rim + 3), 1, constant_values=True)
+    surround = ndimage.binary_dilation(flooded(open_water)[1:-1, 1:-1], iterations=4, mask=passable)
     # Light pixels with an outline all round are glass that the flood leaked into.
-    surround &= ~(hemmed_in(outline & beyond_rim) & lit & present & _above_foot(solid))
+    surround &= ~(hemmed_in(outline & (distance > rim)) & lit & present & _above_foot(solid))
+    return surround | _enclosed_shadows(Regions(passable & ~surround), opacity, lit, surround)
 
-    enclosed, bounds = Regions(passable & ~surround), Box.around(solid)
-    rows = np.indices(solid.shape)[0]
-    reaches_foot = enclosed.maximum(~_above_foot(solid) & present) > 0
-    rises_above = -enclosed.maximum(-rows) <= bounds.y1
-    framed = enclosed.mean(ndimage.binary_fill_holes(solid)) > 0.9
-    hard_shadow = reaches_foot & ~rises_above & ~framed
-    # Between an arm and a body, say. A tinted lens is larger, and darker than the shadow outside.
-    like_outside = enclosed.mean(opacity) < (opacity * surround).max() + FAINT
-    pocket = like_outside & (enclosed.areas() < 0.03 * solid.sum())
-    dark = enclosed.mean(lit, present) < 0.05
-    return surround | enclosed.painted(dark & (hard_shadow | pocket))
+
+def _enclosed_shadows(regions: Regions, opacity: Array, lit: Array, surround: Array) -> Array:
+    """Dark expanses that the flood cannot reach: a hard shadow, or a pocket under an arm."""
+    solid = opacity > SOLID
+    bounds, (rows, columns) = Box.around(solid), np.indices(solid.shape)
+    top, bottom = -regions.maximum(-rows), regions.maximum(rows)
+    left, right = -regions.maximum(-columns), regions.maximum(columns)
+    # Smoked glass stands within the product's width, or rises above it, or has a frame.
+    spills = (left < bounds.x1) | (right > bounds.x2) | (right - left > 3 * (bottom - top))
+    framed = regions.mean(ndimage.binary_fill_holes(solid)) > 0.9
+    hard = spills & (regions.total(~_above_foot(solid)) > 0) & (top > bounds.y1) & ~framed
+    like_outside = regions.mean(opacity) < (opacity * surround).max() + FAINT
+    pocket = like_outside & (regions.areas() < 0.03 * solid.sum())
+    dark = regions.mean(lit, opacity > FAINT) < 0.05
+    return regions.painted(dark & (hard | pocket))
 
 
 def _above_foot(solid: Array) -> Array:
     bounds = Box.around(solid)
-    return (np.arange(len(solid)) < bounds.y2 - 0.15 * bounds.height)[:, None]
+    return np.indices(solid.shape)[0] < bounds.y2 - 0.15 * bounds.height
 
 
 def _without_shadow(alpha: Array, opacity: Array, surround: Array, rim: float) -> Array:

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from carecom_core.products.cutting.prompts import overlap
-from support.inputs import disc, noise_plate, packshot, save
+from support.inputs import disc, noise_plate, save
 
 
 @pytest.fixture
@@ -18,10 +18,11 @@ def cut(carecom, tmp_path, monkeypatch):
 
 
 def test_each_view_is_written_upright_and_whole(cut, tmp_path):
-    (photo, truth), exif = packshot((120, 170, 210)), Image.Exif()
+    photo, exif = disc((600, 600), hidden=(120, 170, 210)), Image.Exif()
+    truth = np.array(photo)[..., 3] > 0
     exif[0x0112] = 6
     save(
-        photo.crop((0, 0, 600, 560)).rotate(90, expand=True),
+        photo.convert("RGB").crop((0, 0, 600, 560)).rotate(90, expand=True),
         tmp_path / "product/side.jpg",
         exif=exif,
         quality=95,
@@ -29,7 +30,7 @@ def test_each_view_is_written_upright_and_whole(cut, tmp_path):
     assert cut().out.split() == ["cut/front.png", "cut/side.png"]
     with Image.open("cut/side.png") as side:
         assert (side.mode, side.size) == ("RGBA", (600, 560))
-        assert overlap(np.array(side)[..., 3] > 127, truth[:560]) > 0.95
+        assert overlap(np.array(side)[..., 3] > 127, truth[:560]) > 0.99
 
 
 def test_only_its_own_untouched_files_are_replaced(cut, tmp_path):

@@ -90,7 +90,7 @@ def test_one_pixel_at_254_does_not_make_a_photo_transparent(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "shadow", "product"),
-    [("runner.webp", (512, 830), (512, 560)), ("beerbottle.png", (760, 860), (512, 500))],
+    [("runner.webp", (512, 875), (512, 560)), ("beerbottle.png", (760, 860), (512, 500))],
 )
 def test_real_baked_shadows_go(shared, name, shadow, product):
     with Image.open(shared / "data/shop" / name) as image:

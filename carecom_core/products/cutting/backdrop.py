@@ -102,7 +102,9 @@ class Backdrop:
         roomy = edged & (radius >= 3) & (patches.marks(self.difference > 3 * EDGE) < 2)
 
         convinced = patches.mean(conviction)
-        sure = edged & (radius >= 1.5) & ((convinced < 0.4) | (patches.mean(coloured) > 0.5))
+        sure = (
+            edged & (radius >= 1.5) & (convinced < np.where(patches.mean(coloured) > 0.5, 0.8, 0.4))
+        )
         sure |= roomy & exact & (convinced < 0.8)
         return patches.painted(sure), patches.painted(roomy & exact & ~sure)
 

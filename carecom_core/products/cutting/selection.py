@@ -117,13 +117,12 @@ def _next_part(
 
 def as_told(ask: Ask, prompt: Prompt, belief: Array) -> Selection:
     """The soundest mask that obeys a user's prompt. Belief decides between a part and the whole."""
-    boxed = [] if prompt.box else [replace(prompt, box=box) for box in _boxes(belief)]
-    masks = ask([prompt, *boxed] if prompt.box or prompt.keep else boxed)
-    obeyed = np.zeros(len(masks.logits))
-    obeyed += sum(masks.selected[:, y, x].astype(int) for x, y in prompt.keep)
-    obeyed -= sum(masks.selected[:, y, x].astype(int) for x, y in prompt.drop)
+    unaided = prompt.box or prompt.keep
+    masks = ask([prompt] if unaided else [replace(prompt, box=box) for box in _boxes(belief)])
     worth = belief - ONE_SUBJECT.even
-    scores = 2 * obeyed + masks.quality + 0.3 * masks.total(worth) / (worth.clip(0).sum() + 1e-6)
+    scores = masks.quality + 0.3 * masks.total(worth) / (worth.clip(0).sum() + 1e-6)
+    for points, wanted in ((prompt.keep, True), (prompt.drop, False)):
+        scores += sum(2 * (masks.selected[:, y, x] == wanted) for x, y in points)
     if prompt.box:
         scores += [_fill(selected, prompt.box) for selected in masks.selected]
     best = int(scores.argmax())

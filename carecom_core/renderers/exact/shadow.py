@@ -13,6 +13,8 @@ WORKING_SIZE = 144
 FORESHORTENING = 0.3
 """How much shorter a distance on the ground looks going into the picture than going across."""
 SLICES = 18
+GLASS = 0.1
+"""The opacity from which a part stands on the ground, and casts a shadow, as if it were solid."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ def shadow_layer(alpha: Array, box: Box, picture: Size, shadow: Shadow) -> Layer
     """The shadow of a product with this `alpha` at `box`, within half its height of the box."""
     width, height = limited(box.size, WORKING_SIZE)
     pad = max(0, int((box.height // 2 - 1) * min(width / box.width, height / box.height)))
-    silhouette = np.pad(resize(alpha, (width, height)) > 0.4, pad)
+    solid = np.minimum(alpha / GLASS, 1)
+    silhouette = np.pad(resize(solid, (width, height)) > 0.4, pad)
     if not silhouette.any() or not pad:
         return NO_SHADOW
     rows = np.arange(len(silhouette), dtype=np.float32)[:, None]
