@@ -47,14 +47,14 @@ def _source(picture: Picture, name: str, mask: Array | None, polarity: str) -> V
     if mask is None or _is_placeholder(mask, polarity):
         if picture.alpha is None or is_opaque(picture.alpha):
             return Photo(replace(picture, alpha=None), name)
-        return from_transparency(picture, picture.alpha)
+        return from_transparency(picture, picture.alpha, name)
     inverted = (
         is_inverted(mask, picture.pixels)
         if polarity == POLARITIES[0]
         else polarity == POLARITIES[2]
     )
     if inverted:  # As Load Image gives a file's transparency.
-        return from_transparency(picture, fit_mask(1 - mask, picture.size))
+        return from_transparency(picture, fit_mask(1 - mask, picture.size), name)
     return from_mask(replace(picture, alpha=None), mask)
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
@@ -20,6 +22,7 @@ from carecom_core.products.facts import Facts
 from carecom_core.support.errors import UserError
 from carecom_core.support.limits import MAX_VIEWS
 
+ADVICE = "settle it with a box, points or a mask"
 FAINTEST, EXPANSE = 12, 7
 """The least alpha level, and the least width in pixels, that count as glass."""
 SPECK = 0.002
@@ -55,6 +58,11 @@ class View:
 
         colours = None if self.colours is None else moved(self.colours)
         return replace(self, pixels=moved(self.pixels), colours=colours, profile=profile)
+
+    def doubted(self, name: str, doubts: Sequence[str]) -> View:
+        """With a flag, if there are any doubts about the cut-out of the file `name`."""
+        message = f"doubtful cut-out of {Path(name).name}: {'; '.join([*doubts, ADVICE])}"
+        return replace(self, flags=(Flag("cutout", message),)) if doubts else self
 
     def picture(self) -> Picture:
         """The product alone, at the photo's size, with nothing left under the transparency."""

@@ -98,7 +98,7 @@ def read_source(files: ViewFiles) -> View | Photo:
             return Photo(opaque, str(files.photo))
         if files.photo.name.startswith(MASK_EDITOR) or is_painted_over(picture, alpha):
             return from_mask(opaque, 1 - to_float(alpha))
-        return from_transparency(picture, alpha)
+        return from_transparency(picture, alpha, files.photo.name)
 
 
 def _hinted(path: Path, hint: Prompt) -> Photo:

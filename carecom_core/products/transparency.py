@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.masks import flooded, hemmed_in, large_parts
+from carecom_core.imaging.masks import flooded, hemmed_in
 from carecom_core.imaging.pixels import (
     Array,
     limited,
@@ -31,17 +31,17 @@ LEAST_SHADOW = 0.002
 """As a share of the product's mass. A file with less is left exactly as it is."""
 
 
-def without_surround(pixels: Array, alpha: Array) -> tuple[Array, Array]:
-    """The colours and the alpha of the product alone."""
+def without_surround(pixels: Array, alpha: Array) -> tuple[Array, Array, bool]:
+    """The colours and the alpha of the product alone, and whether some shadow may be left."""
     if not alpha.any():
-        return pixels, alpha
+        return pixels, alpha, False
     region = Box.around(alpha > 0).grown(8, size_of(alpha))
     own, colours = to_float(alpha[region.slices]), pixels[region.slices]
     opacity = resize(own, limited(region.size, WORKING_SIZE))
     solid = opacity > SOLID
     soft = (opacity > FAINT) & ~ndimage.binary_dilation(solid, iterations=2)
     if not solid.any() or soft.sum() < 0.001 * solid.sum():
-        return pixels, alpha
+        return pixels, alpha, False
 
     rim = _rim_width(opacity)
     lit = resize(luminance(to_float(colours)) * own, size_of(opacity)) > DARK * opacity
@@ -52,7 +52,15 @@ def without_surround(pixels: Array, alpha: Array) -> tuple[Array, Array]:
     result = pixels.copy()
     width = rim * region.width / opacity.shape[1]
     result[region.slices] = _clean_rim(colours, own, width, always=has_shadow)
-    return result, region.placed(own, size_of(alpha))
+    doubtful = has_shadow and _has_scraps(resize(own, size_of(opacity)), solid, rim)
+    return result, region.placed(own, size_of(alpha)), bool(doubtful)
+
+
+def _has_scraps(opacity: Array, solid: Array, rim: float) -> bool:
+    """Whether something faint is left at the foot, where glass and shadow are hard to tell apart."""
+    faint = (opacity > FAINT) & (opacity < 0.6) & ~_above_foot(solid)
+    faint &= ndimage.distance_transform_edt(opacity < 0.6) > rim
+    return bool(faint.sum() > LEAST_SHADOW * solid.sum())
 
 
 def _rim_width(opacity: Array) -> float:
@@ -76,7 +84,8 @@ def _quantum(alpha: Array) -> float:
 def _surround(opacity: Array, lit: Array, rim: float, least_step: float) -> Array:
     """Where nothing of the product is."""
     solid, present = opacity > SOLID, opacity > FAINT
-    near, wide = (ndimage.morphological_gradient(opacity, size) for size in (3, 7))
+    steady = ndimage.median_filter(opacity, 5) if least_step > STEP else opacity  # Undo dithering.
+    near, wide = (ndimage.morphological_gradient(steady, size) for size in (3, 7))
     step = (3 * near - wide) / 2  # What is left of the rise once a steady slope is taken out.
     outline = ndimage.binary_closing((step > least_step) & (step > CRISP * near))
     distance = ndimage.distance_transform_edt(~solid)
@@ -115,7 +124,10 @@ def _without_shadow(alpha: Array, opacity: Array, surround: Array, rim: float) -
     under = ndimage.maximum_filter(opacity * surround, 2 * int(rim + 2) + 1).clip(0, SOLID)
     under = resize(under, size_of(alpha))
     own = np.clip((alpha - under) / (1 - under), 0, 1)
-    kept = large_parts(~surround & (opacity > FAINT), 0.002).astype(np.float32)
+    # A small see-through island beside a shadow is a scrap of it.
+    islands = Regions(~surround & (opacity > FAINT))
+    large = islands.areas() > 0.15 * islands.areas().max()
+    kept = islands.painted(large | (islands.maximum(opacity) > SOLID)).astype(np.float32)
     return own * (resize(kept, size_of(alpha)) > 0) * (own > np.where(under > 0, 3 * FAINT, 0))
 
 

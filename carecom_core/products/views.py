@@ -19,9 +19,10 @@ def is_opaque(alpha: Array | None) -> bool:
     return alpha is None or bool((to_float(alpha) < 0.9).mean() < 0.0005)
 
 
-def from_transparency(picture: Picture, alpha: Array) -> View:
-    pixels, alpha = without_surround(picture.pixels, alpha)
-    return _checked(View.of(pixels, alpha, transparent=True), picture)
+def from_transparency(picture: Picture, alpha: Array, name: str) -> View:
+    pixels, alpha, doubtful = without_surround(picture.pixels, alpha)
+    view = _checked(View.of(pixels, alpha, transparent=True), picture)
+    return view.doubted(name, ["some of the shadow that came with it may remain"] * doubtful)
 
 
 def from_mask(picture: Picture, mask: Array) -> View:

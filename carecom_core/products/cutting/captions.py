@@ -1,11 +1,13 @@
 """What CLIP is asked about a photo: for each question, captions that mean yes and that mean no."""
 
 _ARTWORK = (
-    "a book cover",
-    "a poster",
+    "a book cover with a title",
+    "a poster with text",
     "an album cover",
     "a magazine cover",
-    "a painting",
+    "a flyer",
+    "the cover of a cookbook or a manual",
+    "a scan of a painting",
     "an art print",
 )
 _PHOTOGRAPHS = (
@@ -16,6 +18,10 @@ _PHOTOGRAPHS = (
     "a photo of printed clothing",
     "a snapshot of something in a room",
     "a photo taken outdoors",
+    "a photo of a person",
+    "a photo of an animal",
+    "a photo of a vehicle in a street",
+    "a photo of a box on a table",
 )
 _CLEAR = (
     "an object made of clear glass",

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.pixels import to_depth
 from carecom_core.products.cutting.photo import Matte, Photo
 from carecom_core.products.product import View
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from carecom_core.products.cutting.models import CuttingModels
 
 KEYED = "the models for cutting out could not be loaded, so it was only keyed by colour"
-ADVICE = "settle it with a box, points or a mask"
 
 
 class Cutter:
@@ -110,12 +108,6 @@ def loader(folder: Path | None = None, dinov2: Path | None = None) -> Callable[[
 
 def _view(photo: Photo, matte: Matte) -> View:
     pixels = photo.picture.pixels
-    flags: tuple[Flag, ...] = ()
-    if matte.doubts:
-        doubts = "; ".join(matte.doubts)
-        flags = (
-            Flag("cutout", f"doubtful cut-out of {Path(photo.name).name}: {doubts}; {ADVICE}"),
-        )
     colours = None if matte.colours is pixels else matte.colours
-    view = View.of(pixels, matte.alpha)
-    return replace(view, profile=photo.picture.profile, colours=colours, flags=flags)
+    view = replace(View.of(pixels, matte.alpha), profile=photo.picture.profile, colours=colours)
+    return view.doubted(photo.name, matte.doubts)

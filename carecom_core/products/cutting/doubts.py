@@ -16,7 +16,8 @@ MOST_CROPPED = 0.03
 WAVERING_LOGIT = 1.5
 
 GLASS = "it seems to be glass, so check what is see-through"
-ARTWORK = "it seems to be flat artwork, and was kept whole"
+KEPT_WHOLE = "it seems to be flat artwork, and was kept whole"
+MAYBE_ARTWORK = "it may be flat artwork, which a box around the whole photo would keep whole"
 
 
 def doubts_about(outline: Outline) -> list[str]:
@@ -34,6 +35,7 @@ def doubts_about(outline: Outline) -> list[str]:
         "something else in the photo could be the product": outline.selection.rivalry
         > MOST_RIVALRY,
         "a part may have been left out": left > MOST_LEFT * area or patched > MOST_PATCHED * area,
+        "what it stands in or on was left out": outline.selection.has_base,
         "a patch of backdrop may remain": outline.possible_gaps.sum() > MOST_GAPS * area,
         "it runs out of the frame": border_of(outline.product).mean() > MOST_CROPPED,
     }

@@ -15,6 +15,7 @@ from carecom_core.products.cutting.edges import enlarged_matte, working_matte
 from carecom_core.products.cutting.matting import is_mixed, own_colours
 from carecom_core.products.cutting.outline import NOTHING, Outline, find_outline, working_copy
 from carecom_core.products.cutting.photo import Matte, Photo
+from carecom_core.products.cutting.prompts import Prompt
 from carecom_core.support.errors import UserError
 
 if TYPE_CHECKING:
@@ -33,13 +34,16 @@ def read_matte(models: CuttingModels, photo: Photo) -> Matte:
     whole = working_copy(photo, picture.frame)
     if np.ptp(whole, axis=(0, 1)).max() < BLANK:
         raise UserError(NOTHING)
+    if photo.hint == Prompt(picture.frame):
+        return _whole(photo)
     outline = find_outline(models, photo, whole)
-    artwork = 0 if photo.hint else models.captions(whole)["artwork"]
-    if artwork > SURE and _fills_the_frame(outline, picture.frame, whole):
-        opaque = np.full(picture.pixels.shape[:2], 255, np.uint8)
-        return Matte(opaque, picture.pixels, () if artwork > CERTAIN else (doubts.ARTWORK,))
-
     found = [] if photo.hint else doubts.doubts_about(outline)
+    artwork = 0 if photo.hint else models.captions(whole)["artwork"]
+    if artwork > LIKELY and _fills_the_frame(outline, picture.frame, whole):
+        if artwork > SURE or outline.selection.on_paper:
+            return _whole(photo, *([] if artwork > CERTAIN else [doubts.KEPT_WHOLE]))
+        found.append(doubts.MAYBE_ARTWORK)
+
     pixels, backdrop = picture.pixels[outline.region.slices], outline.backdrop
     working = working_matte(outline.pixels, outline.product)
     alpha = enlarged_matte(pixels, working)
@@ -55,6 +59,11 @@ def read_matte(models: CuttingModels, photo: Photo) -> Matte:
     return Matte(
         outline.region.placed(to_depth(alpha, np.uint8), picture.size), colours, tuple(found)
     )
+
+
+def _whole(photo: Photo, *found: str) -> Matte:
+    pixels = photo.picture.pixels
+    return Matte(np.full(pixels.shape[:2], 255, np.uint8), pixels, found)
 
 
 def _fills_the_frame(outline: Outline, frame: Box, whole: Array) -> bool:

@@ -69,6 +69,8 @@ class Selection:
     """From 0 to 1: how nearly quite another mask was chosen."""
     on_paper: bool = False
     """Whether the photo is a packshot."""
+    has_base: bool = False
+    """Whether it rests on a thing of its own size, such as a pot or a stand."""
 
     @property
     def logits(self) -> Array:
@@ -91,9 +93,14 @@ def select(ask: Ask, belief: Array, taste: Taste, paper: Paper | None = None) ->
     likeness = overlap(masks.selected, masks.selected[chosen[0]])
     novel = masks.total(masks.logits[chosen].max(axis=0) <= 0) > 0.25 * masks.areas[chosen].sum()
     lead = scores.max() - scores[(likeness < 0.75) & novel].max(initial=-np.inf)
+    has_base = _has_base(ask, masks.logits[chosen].max(axis=0) > 0, belief, paper)
     parts = [_consensus(masks, index) for index in chosen]
     return Selection(
-        parts, float(masks.quality[chosen[0]]), float(np.exp(-lead / CLOSE_SCORE)), bool(paper)
+        parts,
+        float(masks.quality[chosen[0]]),
+        float(np.exp(-lead / CLOSE_SCORE)),
+        bool(paper),
+        has_base,
     )
 
 
@@ -113,6 +120,26 @@ def _next_part(
         fit &= (masks.total(paper.shadow & free) < 0.5 * added) | (believed > 0.8)
     gain = fit * added * believed * masks.quality**4
     return int(gain.argmax()) if fit.any() else -1
+
+
+def _has_base(ask: Ask, product: Array, belief: Array, paper: Paper | None) -> bool:
+    if not product.any():
+        return False
+    bounds = Box.around(product)
+    x, y = (
+        int(np.median(np.nonzero(product[bounds.y2 - 1 - bounds.height // 8 :])[1])),
+        bounds.y2 + 3,
+    )
+    if y >= len(product):
+        return False
+    masks = ask([Prompt(keep=((x, y),))])
+    added = masks.total(~product) + 1
+    fit = (masks.quality > SOUND) & (masks.on_border < 0.08) & (added > 0.7 * masks.areas)
+    fit &= (added > 0.08 * product.sum()) & (added < 2 * product.sum())
+    fit &= masks.total(belief * ~product) > 0.15 * added
+    if paper:
+        fit &= masks.total(paper.shadow & ~product) < 0.5 * added
+    return bool(fit.any())
 
 
 def as_told(ask: Ask, prompt: Prompt, belief: Array) -> Selection:
