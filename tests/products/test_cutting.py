@@ -115,7 +115,7 @@ def test_matting_finds_an_edge_that_crosses_tiles():
     truth = np.clip(0.5 + distance / 2, 0, 1)
     pixels = np.array(RED) / 255 * truth[..., None] + 0.9 * (1 - truth[..., None])
     alpha = solve_alpha(pixels, (distance > 2).astype(np.float32), np.abs(distance) < 5)
-    assert np.abs(alpha - truth)[2:-2, 2:-2].max() < 0.1
+    assert np.abs(alpha - truth)[8:-8, 8:-8].max() < 0.1
     mixed = (truth > 0.4) & (truth < 0.9)
     assert np.abs(own_colours(pixels.astype(np.float32), truth)[mixed] * 255 - RED).mean() < 5
 

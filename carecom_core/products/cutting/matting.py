@@ -13,7 +13,7 @@ from scipy.sparse.linalg import spsolve
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.pixels import Array, size_of, to_depth, to_float
 
-TILE, OVERLAP = 128, 12
+TILE, OVERLAP = 128, 16
 SMOOTHNESS = 1e-5
 """Levin's epsilon. Colour differences below about its root, such as JPEG's, carry no edge."""
 PRIOR_WEIGHT = 2e-3
@@ -25,14 +25,18 @@ def solve_alpha(pixels: Array, prior: Array, unknown: Array) -> Array:
     from pymatting import cf_laplacian  # Its first import on a machine compiles it.
 
     alpha = prior.copy()
-    for core, padded in _tiles(unknown):
-        free, start = unknown[padded.slices].ravel(), prior[padded.slices].ravel().astype(float)
+    for _, padded in _tiles(unknown):
+        # Schwarz's alternating method: a tile's rim is held at what its neighbours have found.
+        inner = unknown[padded.slices].copy()
+        inner[[0, -1]] = inner[:, [0, -1]] = False
+        if not (free := inner.ravel()).any():
+            continue
         photo = to_float(pixels[padded.slices]).astype(float)
+        values = alpha[padded.slices].ravel().astype(float)
         laplacian = cf_laplacian(photo, SMOOTHNESS, is_known=~free)[free]
         system = laplacian[:, free] + PRIOR_WEIGHT * sparse.identity(free.sum())
-        pull = PRIOR_WEIGHT * start[free] - laplacian @ (start * ~free)
-        start[free] = spsolve(system.tocsc(), pull, permc_spec="MMD_AT_PLUS_A")
-        alpha[core.slices] = start.reshape(photo.shape[:2])[core.within(padded).slices]
+        pull = PRIOR_WEIGHT * prior[padded.slices][inner] - laplacian @ (values * ~free)
+        alpha[padded.slices][inner] = spsolve(system.tocsc(), pull, permc_spec="MMD_AT_PLUS_A")
     return alpha.clip(0, 1)
 
 
