@@ -1,6 +1,6 @@
 """Cutting out: against true masks, and as pictures to grade by eye.
 
-Every third item of each set is held out: no setting was chosen on it.
+Every third item of each set is held out. Choose no setting on those.
 """
 
 import argparse

@@ -22,6 +22,11 @@ THIN = 13
 """In pixels of the working size: cords, spokes and stems are narrower."""
 EDGE = 0.1
 """The contrast of a real edge."""
+UNSURE, NEARLY_SURE = 0.4, 0.8
+"""Convictions: a logit as a share of the product's median."""
+DARKEST_SHADOW, BRIGHTEST_SHADOW = 0.4, 1.08
+SUSPECT = 0.35
+"""The belief above which a pixel may be product, and is no sample of the backdrop."""
 LUKEWARM, REFUSED = -2.0, -5.5
 """Logits: above the first SAM left a pixel out without conviction, and below the second it is sure."""
 
@@ -83,7 +88,8 @@ class Backdrop:
             off_hue < 0.2 * np.ptp(own, axis=2) + 2 * self.noise
         )
         neutral = self.tint < 8 * LEVEL + 2 * self.noise
-        return np.where(self.coloured, same_hue, neutral) & (self.shade > 0.4) & (self.shade < 1.08)
+        dimmed = (self.shade > DARKEST_SHADOW) & (self.shade < BRIGHTEST_SHADOW)
+        return np.where(self.coloured, same_hue, neutral) & dimmed
 
     def likely_gaps(self, logits: Array) -> tuple[Array, Array]:
         """Backdrop that shows where SAM saw product: the patches that surely are, and that may be."""
@@ -95,17 +101,15 @@ class Backdrop:
         # A highlight fades into the product, where a gap has an edge.
         rim = like & ~ndimage.binary_erosion(like | ~product)
         contrast = ndimage.maximum_filter(self.difference * product, 7)
-        camouflaged = (self.difference[conviction > 0.8] < EDGE).mean() > 0.1
+        camouflaged = (self.difference[conviction > NEARLY_SURE] < EDGE).mean() > 0.1
         edged = patches.mean(contrast > (3 if camouflaged else 1) * EDGE, rim) > 0.6
         radius = patches.maximum(ndimage.distance_transform_edt(like))
         exact = patches.mean(self.difference) < 1.5 * LEVEL + self.noise
         roomy = edged & (radius >= 3) & (patches.marks(self.difference > 3 * EDGE) < 2)
 
         convinced = patches.mean(conviction)
-        sure = (
-            edged & (radius >= 1.5) & (convinced < np.where(patches.mean(coloured) > 0.5, 0.8, 0.4))
-        )
-        sure |= roomy & exact & (convinced < 0.8)
+        distinctive = (patches.mean(coloured) > 0.5) | (roomy & exact)
+        sure = edged & (radius >= 1.5) & (convinced < np.where(distinctive, NEARLY_SURE, UNSURE))
         return patches.painted(sure), patches.painted(roomy & exact & ~sure)
 
     def missed_parts(self, logits: Array, belief: Array, *, broad: bool) -> Array:
@@ -119,9 +123,8 @@ class Backdrop:
         least = np.where(lukewarm, 0.5 * EDGE, np.where(self.shadowy, 2.5 * EDGE, EDGE))
         thin = crest & (ridge > least + 3 * self.noise) & (lukewarm | ~floor)
         mirrored = floor & np.logical_or.accumulate(product, axis=0)
-        solid = (self.tint > 0.7 * EDGE) & (belief > 0.35) & (lukewarm | ~mirrored)
+        solid = (self.tint > 0.7 * EDGE) & (belief > SUSPECT) & (lukewarm | ~mirrored)
         found = (thin & ~(self.coloured & self.shadowy)) | (broad & solid & ~self.shadowy)
-
         found &= logits > REFUSED
 
         bridged = product | ndimage.binary_dilation(found, iterations=2)

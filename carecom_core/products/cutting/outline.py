@@ -12,10 +12,11 @@ from carecom_core.imaging.masks import border_of, large_parts
 from carecom_core.imaging.pixels import BICUBIC, Array, blur, limited, resize, size_of
 from carecom_core.imaging.regions import Regions
 from carecom_core.products.cutting import saliency, selection
-from carecom_core.products.cutting.backdrop import Backdrop
+from carecom_core.products.cutting.backdrop import SUSPECT, Backdrop
 from carecom_core.products.cutting.edges import SPECK, tidy
 from carecom_core.products.cutting.photo import Photo
 from carecom_core.products.cutting.prompts import Ask, Prompt, grid_for
+from carecom_core.products.cutting.redrawing import completed, redrawn
 from carecom_core.products.cutting.saliency import Patches
 from carecom_core.products.cutting.selection import Paper, Selection
 from carecom_core.support.errors import UserError
@@ -27,8 +28,6 @@ WORKING_SIZE = 1024
 CLOSE_UP = 0.55
 """A product that spans less of its photo than this is shown to SAM again, cropped."""
 MARGIN = 0.12
-SUSPECT = 0.35
-"""The belief above which a pixel is no sample of the backdrop."""
 LOOSE_END = 0.003
 """As a share of the product: with more than this missed, SAM is asked again."""
 NOTHING = "no product stands out in it; point at one, or give it a mask"
@@ -68,7 +67,7 @@ def find_outline(models: CuttingModels, photo: Photo, whole: Array) -> Outline:
         ask, grid = models.sam.embed(pixels), grid_for(size_of(pixels))
         belief, *parts = (resize(each[cells.slices], grid, BICUBIC) for each in (belief, *parts))
 
-    coarse = selection.redrawn(ask, parts, photo.hint.within(region, grid))
+    coarse = redrawn(ask, parts, photo.hint.within(region, grid))
     logits, belief = _enlarged(coarse, pixels), resize(belief, size_of(pixels))
     backdrop = Backdrop.behind(pixels, (logits > 0) | (belief > SUSPECT))
     backdrop = backdrop or Backdrop.behind(pixels, logits > 0)
@@ -83,7 +82,7 @@ def find_outline(models: CuttingModels, photo: Photo, whole: Array) -> Outline:
         loose_ends, paper = (
             resize(each.astype(np.float32), grid) > 0.3 for each in (missed, paper)
         )
-        logits = _enlarged(selection.completed(ask, coarse, loose_ends, paper), pixels)
+        logits = _enlarged(completed(ask, coarse, loose_ends, paper), pixels)
         missed = backdrop.missed_parts(logits, belief, broad=chosen.on_paper)
     gaps, possible_gaps = backdrop.likely_gaps(logits)
     product = _corrected(logits > 0, gaps, missed, photo.hint.within(region, size_of(pixels)))

@@ -16,6 +16,8 @@ from carecom_core.support.errors import UserError
 
 GRID = 256
 """Cells along the longer side of SAM's masks."""
+SOUND = 0.85
+"""The quality below which a mask is not worth adding to another."""
 
 Point = tuple[int, int]
 

@@ -6,23 +6,17 @@ import numpy as np
 from scipy import ndimage
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.masks import large_parts
-from carecom_core.imaging.pixels import Array, blur
-from carecom_core.imaging.regions import Regions
-from carecom_core.products.cutting.prompts import Ask, Masks, Point, Prompt, overlap
+from carecom_core.imaging.pixels import Array
+from carecom_core.products.cutting.prompts import SOUND, Ask, Masks, Prompt, overlap
+from carecom_core.products.cutting.proposals import likely_boxes, likely_points
 
-BOX_LEVELS = 0.2, 0.35, 0.5, 0.7
-MOST_BOXES, POINTS, MOST_PARTS = 7, 12, 5
-POINT_SPACING = 60
-"""In cells. Points further apart than this no longer repel each other."""
+MOST_PARTS = 5
+VOTE_WEIGHT = 0.05
+"""Of the log of how many prompts lead to the same mask."""
 SAME_THING = 0.9
 """The IoU above which two masks are two drawings of one thing."""
 CLOSE_SCORE = 0.15
 """A lead in score that leaves little doubt."""
-MEANT = 1.5
-"""The median logit below which an island is a slip, and asking for it would only confirm it."""
-SOUND = 0.85
-"""The quality below which a mask is not worth adding to another."""
 
 
 @dataclass(frozen=True)
@@ -79,35 +73,40 @@ class Selection:
 
 def select(ask: Ask, belief: Array, taste: Taste, paper: Paper | None = None) -> Selection:
     """The best mask, and any further parts."""
-    masks = ask([*map(Prompt, _boxes(belief)), *(Prompt(keep=(p,)) for p in _points(belief))])
+    masks = ask(
+        [*map(Prompt, likely_boxes(belief)), *(Prompt(keep=(p,)) for p in likely_points(belief))]
+    )
     worth = belief - taste.even
     if paper:  # DINOv2 cannot see a gap that is smaller than a patch.
         worth = np.where(paper.bare, np.minimum(worth, 0) - 0.05, worth)
     scores = _scores(masks, worth / (worth.clip(0).sum() + 1e-6), taste)
     chosen = [int(scores.argmax())]
-    while (
-        len(chosen) < MOST_PARTS and (part := _next_part(masks, chosen, belief, taste, paper)) >= 0
-    ):
+    while len(chosen) < MOST_PARTS:
+        if (part := _next_part(masks, chosen, belief, taste, paper)) is None:
+            break
         chosen.append(part)
-
-    likeness = overlap(masks.selected, masks.selected[chosen[0]])
-    novel = masks.total(masks.logits[chosen].max(axis=0) <= 0) > 0.25 * masks.areas[chosen].sum()
-    lead = scores.max() - scores[(likeness < 0.75) & novel].max(initial=-np.inf)
-    has_base = _has_base(ask, masks.logits[chosen].max(axis=0) > 0, belief, paper)
-    parts = [_consensus(masks, index) for index in chosen]
+    product = masks.logits[chosen].max(axis=0) > 0
     return Selection(
-        parts,
-        float(masks.quality[chosen[0]]),
-        float(np.exp(-lead / CLOSE_SCORE)),
-        bool(paper),
-        has_base,
+        parts=[_consensus(masks, index) for index in chosen],
+        quality=float(masks.quality[chosen[0]]),
+        rivalry=_rivalry(masks, scores, product),
+        on_paper=paper is not None,
+        has_base=_has_base(ask, product, belief, paper),
     )
+
+
+def _rivalry(masks: Masks, scores: Array, product: Array) -> float:
+    """A rival differs from the best mask, and covers a good deal that no chosen part does."""
+    differs = overlap(masks.selected, masks.selected[scores.argmax()]) < 0.75
+    covers_more = masks.total(~product) > 0.25 * product.sum()
+    lead = scores.max() - scores[differs & covers_more].max(initial=-np.inf)
+    return float(np.exp(-lead / CLOSE_SCORE))
 
 
 def _next_part(
     masks: Masks, chosen: list[int], belief: Array, taste: Taste, paper: Paper | None
-) -> int:
-    """The index of the mask that adds most, or -1."""
+) -> int | None:
+    """The index of the mask that adds most, if any is fit to be added."""
     free = ~ndimage.binary_dilation(masks.selected[chosen].any(axis=0))
     added = masks.total(free) + 1
     believed = masks.total(belief * free) / added
@@ -119,17 +118,16 @@ def _next_part(
         fit &= masks.total(paper.bare & free) < 0.4 * added
         fit &= (masks.total(paper.shadow & free) < 0.5 * added) | (believed > 0.8)
     gain = fit * added * believed * masks.quality**4
-    return int(gain.argmax()) if fit.any() else -1
+    return int(gain.argmax()) if fit.any() else None
 
 
 def _has_base(ask: Ask, product: Array, belief: Array, paper: Paper | None) -> bool:
+    """Whether a point just under the product's foot is on a thing of about its size."""
     if not product.any():
         return False
     bounds = Box.around(product)
-    x, y = (
-        int(np.median(np.nonzero(product[bounds.y2 - 1 - bounds.height // 8 :])[1])),
-        bounds.y2 + 3,
-    )
+    foot = product[bounds.y2 - 1 - bounds.height // 8 :]
+    x, y = int(np.median(np.nonzero(foot)[1])), bounds.y2 + 3
     if y >= len(product):
         return False
     masks = ask([Prompt(keep=((x, y),))])
@@ -145,7 +143,7 @@ def _has_base(ask: Ask, product: Array, belief: Array, paper: Paper | None) -> b
 def as_told(ask: Ask, prompt: Prompt, belief: Array) -> Selection:
     """The soundest mask that obeys a user's prompt. Belief decides between a part and the whole."""
     unaided = prompt.box or prompt.keep
-    masks = ask([prompt] if unaided else [replace(prompt, box=box) for box in _boxes(belief)])
+    masks = ask([prompt] if unaided else [replace(prompt, box=box) for box in likely_boxes(belief)])
     worth = belief - ONE_SUBJECT.even
     scores = masks.quality + 0.3 * masks.total(worth) / (worth.clip(0).sum() + 1e-6)
     for points, wanted in ((prompt.keep, True), (prompt.drop, False)):
@@ -156,45 +154,6 @@ def as_told(ask: Ask, prompt: Prompt, belief: Array) -> Selection:
     return Selection([masks.logits[best]], float(masks.quality[best]))
 
 
-def redrawn(ask: Ask, parts: list[Array], hint: Prompt) -> Array:
-    """The logits of the same things, each asked for alone, which gives SAM's best outlines."""
-    pieces = [piece for part in parts for piece in _pieces(part)]
-    if not 0 < len(pieces) <= 2 * MOST_PARTS:
-        return np.max(parts, axis=0)
-    masks = ask([_prompt_for(piece > 0, hint) for piece in pieces])
-    better = []
-    for piece in pieces:
-        likeness = overlap(masks.selected, piece > 0)
-        best = (likeness + masks.quality).argmax()
-        agrees = likeness[best] > 0.85 and np.median(piece[piece > 0]) > MEANT
-        better.append((2 * masks.logits[best] + piece) / 3 if agrees else piece)
-    return np.max(better, axis=0)
-
-
-def completed(ask: Ask, logits: Array, loose_ends: Array, paper: Array) -> Array:
-    """`logits`, with the rest of whatever `loose_ends` belong to, if SAM sees one thing in both."""
-    product = logits > 0
-    ends = Regions(loose_ends & ~product)
-    largest = ends.areas().argsort()[::-1][: min(ends.count, 3)]
-    box, heart = Box.around(product | loose_ends), _heart(product)
-    prompts = [Prompt(box, (heart, _heart(ends.labels == label))) for label in largest]
-    masks = ask([Prompt(box), *prompts])
-    added = masks.total(~product) + 1
-    fit = (masks.quality > SOUND) & (masks.total(product) > 0.95 * product.sum())
-    fit &= masks.total(paper & ~product) < 0.3 * added
-    fit &= masks.total(loose_ends) > 0.5 * loose_ends.sum()
-    return np.maximum(logits, masks.logits[(fit * masks.quality).argmax()]) if fit.any() else logits
-
-
-def _heart(selected: Array) -> Point:
-    y, x = np.unravel_index(ndimage.distance_transform_edt(selected).argmax(), selected.shape)
-    return int(x), int(y)
-
-
-def _prompt_for(piece: Array, hint: Prompt) -> Prompt:
-    return Prompt(Box.around(piece), tuple((x, y) for x, y in hint.keep if piece[y, x]), hint.drop)
-
-
 def _scores(masks: Masks, worth: Array, taste: Taste) -> Array:
     connected = np.array([_largest_share(selected) for selected in masks.selected])
     votes = np.array(
@@ -203,7 +162,7 @@ def _scores(masks: Masks, worth: Array, taste: Taste) -> Array:
     return (
         masks.total(worth)
         + taste.soundness * masks.quality
-        + 0.05 * np.log(np.maximum(votes, 1))
+        + VOTE_WEIGHT * np.log(np.maximum(votes, 1))
         + taste.one_piece * connected
         - taste.in_frame * masks.on_border
     )
@@ -215,41 +174,6 @@ def _consensus(masks: Masks, index: int) -> Array:
     alike &= masks.quality > masks.quality[index] - 0.03
     alike[index] = True
     return masks.logits[alike].mean(axis=0)
-
-
-def _pieces(logits: Array) -> list[Array]:
-    """The logits of each large island, with the other islands put out."""
-    islands, count = ndimage.label(large_parts(logits > 0, 0.02))
-    if count < 2:
-        return [logits] * count
-    nearest = islands[tuple(ndimage.distance_transform_edt(islands == 0, return_indices=True)[1])]
-    return [np.where(nearest == n, logits, -np.abs(logits)) for n in range(1, count + 1)]
-
-
-def _boxes(belief: Array) -> list[Box]:
-    """Around all that is believed in, and around each main island of it, at several levels."""
-    boxes: list[Box] = []
-    for level in BOX_LEVELS:
-        believed = large_parts(belief > level * belief.max(), 0.08)
-        islands, count = ndimage.label(believed)
-        separate = [islands == n + 1 for n in range(count)] if level in BOX_LEVELS[1:3] else []
-        for region in [believed, *separate[:3]] if count else []:
-            box = Box.around(region)
-            if all(np.abs(np.subtract(box.corners, old.corners)).max() > 4 for old in boxes):
-                boxes.append(box)
-    return boxes[:MOST_BOXES]
-
-
-def _points(belief: Array) -> list[Point]:
-    """Farthest-point sampling, weighted by belief."""
-    weight = np.clip(blur(belief, 2) - 0.15, 0, 0.35)
-    rows, columns = np.indices(belief.shape)
-    distance, points = np.full(belief.shape, float(POINT_SPACING)), []
-    for _ in range(POINTS):
-        y, x = np.unravel_index((distance * weight + 1e-3 * belief).argmax(), belief.shape)
-        points.append((int(x), int(y)))
-        distance = np.minimum(distance, np.hypot(rows - y, columns - x))
-    return points
 
 
 def _largest_share(selected: Array) -> float:
