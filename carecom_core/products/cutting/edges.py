@@ -4,11 +4,13 @@ import numpy as np
 from scipy import ndimage
 
 from carecom_core.imaging.masks import large_parts, signed_distance
-from carecom_core.imaging.pixels import Array, blur, ramp, resize, size_of, spread
+from carecom_core.imaging.pixels import Array, blur, mix, ramp, resize, size_of, spread
 from carecom_core.products.cutting.matting import solve_alpha
 
 BAND = 4
 """How far SAM's outline may be out, in the pixels that it saw."""
+TRUSTED_CONTRAST = 0.1, 0.3
+"""Matting is not believed below the first, and is wholly believed above the second."""
 SPECK, PINHOLE = 0.004, 0.002
 """As shares of the product: smaller islands, and smaller holes that SAM is unsure of, are noise."""
 
@@ -23,7 +25,7 @@ def tidy(logits: Array) -> Array:
     return np.where(product | pinholes[holes], np.abs(logits), -np.abs(logits))
 
 
-def working_matte(photo: Array, product: Array) -> Array:
+def working_matte(photo: Array, product: Array, *, busy: bool) -> Array:
     """At the size of `photo`, which SAM saw at 1024 pixels."""
     band = max(2.5, BAND * max(product.shape) / 1024)
     distance = signed_distance(product)
@@ -36,7 +38,9 @@ def working_matte(photo: Array, product: Array) -> Array:
     unknown = ~(inside | outside)
     prior = np.where(unknown, ramp(blur(distance, band / 2), -1.5, 1.5), inside).astype(np.float32)
     alpha = solve_alpha(photo, prior, unknown)
-    return _crisp(alpha, photo, inside, outside, band)
+    # On a smooth backdrop the faintest edge is the product's. Among other things, it is texture.
+    guide = blur(product.astype(np.float32), band) if busy else blur(alpha, band / 2)
+    return _crisp(alpha, guide, _contrast(photo, inside, outside, band))
 
 
 def enlarged_matte(pixels: Array, alpha: Array) -> Array:
@@ -49,12 +53,14 @@ def enlarged_matte(pixels: Array, alpha: Array) -> Array:
     return ramp(solved, 0.1, 0.9)
 
 
-def _crisp(alpha: Array, photo: Array, inside: Array, outside: Array, band: float) -> Array:
-    """Where the two sides' colours are alike, matting smears the edge over the band. Redraw it."""
-    sides = [spread(photo, side.astype(np.float32), band) for side in (inside, outside)]
-    contrast = np.abs(sides[0] - sides[1]).max(axis=2)
-    smooth = blur(alpha, band / 2)
-    slope = np.hypot(*np.gradient(smooth))
-    drawn = ramp((smooth - 0.5) / (slope + 1e-3), -1, 1)
-    trust = ramp(contrast, 0.1, 0.3)
-    return trust * ramp(alpha, 0.15, 0.95) + (1 - trust) * drawn
+def _contrast(photo: Array, inside: Array, outside: Array, band: float) -> Array:
+    """How far apart the colours on the outline's two sides are."""
+    first, second = (spread(photo, side.astype(np.float32), band) for side in (inside, outside))
+    return np.abs(first - second).max(axis=2)
+
+
+def _crisp(alpha: Array, guide: Array, contrast: Array) -> Array:
+    """Without contrast, matting smears the edge. There it is drawn along `guide`'s half level."""
+    slope = np.hypot(*np.gradient(guide))
+    drawn = ramp((guide - 0.5) / (slope + 1e-3), -1, 1)
+    return mix(drawn, ramp(alpha, 0.15, 0.95), ramp(contrast, *TRUSTED_CONTRAST))

@@ -45,7 +45,7 @@ def read_matte(models: CuttingModels, photo: Photo) -> Matte:
         found.append(doubts.MAYBE_ARTWORK)
 
     pixels, backdrop = picture.pixels[outline.region.slices], outline.backdrop
-    working = working_matte(outline.pixels, outline.product)
+    working = working_matte(outline.pixels, outline.product, busy=backdrop is None)
     alpha = enlarged_matte(pixels, working)
     own = own_colours(pixels, alpha)
     if backdrop and glass.clear_share(backdrop, working) > LEAST_CLEAR:
