@@ -1,7 +1,7 @@
 """Contact sheets of 48 sensible pairs of a shop product and a plate, to grade by eye.
 
 Each is drawn by `exact` twice: where placement puts it, and in a given box. `pairs.csv` gives that
-box by its foot and height, as shares of the plate.
+box by its foot and height, as shares of the plate, and has the model-labelled grade of each.
 """
 
 import argparse

@@ -8,7 +8,13 @@ from torchvision.transforms.v2.functional import normalize
 
 from ftopnet_core.support.hub import HubModel
 
-DINOV2 = HubModel("DINOv2", "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", 88)
+DINOV2 = HubModel(
+    "DINOv2",
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    88,
+    option="--dinov2",
+)
 PATCH = 14
 WIDTH = 384
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]

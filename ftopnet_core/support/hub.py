@@ -20,6 +20,8 @@ class HubModel:
     revision: str
     megabytes: int
     files: tuple[str, ...] = ("config.json", "model.safetensors")
+    option: str | None = None
+    """The command's option for this model's own folder, if it has one."""
 
     @property
     def folder_name(self) -> str:
@@ -45,7 +47,8 @@ class HubModel:
         return Path(str(paths[0])).parent
 
     def missing(self, folder: Path | None) -> MissingModel:
-        where = folder or f"a folder DIR/{self.folder_name}, and give --models DIR"
+        own = self.option and f"a folder, and name that folder with {self.option}"
+        where = folder or own or f"a folder DIR/{self.folder_name}, and give --models DIR"
         return MissingModel(
             f"{self.title} could not be loaded. Download {' and '.join(self.files)} from "
             f"https://huggingface.co/{self.repository} into {where}"
