@@ -31,6 +31,16 @@ class Regions:
         np.maximum.at(highest, self.labels[self.selected], values[self.selected].astype(float))
         return highest
 
+    def extents(self) -> tuple[Array, Array, Array, Array]:
+        """The first column and row, and then the last."""
+        rows, columns = np.mgrid[: len(self.labels), : self.labels.shape[1]]
+        return (
+            -self.maximum(-columns),
+            -self.maximum(-rows),
+            self.maximum(columns),
+            self.maximum(rows),
+        )
+
     def marks(self, ink: Array) -> Array:
         """How many separate islands with `ink` each region encloses, as a label does its letters."""
         islands = Regions(ndimage.binary_fill_holes(self.selected) & ~self.selected)

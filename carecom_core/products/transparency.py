@@ -101,9 +101,8 @@ def _surround(opacity: Array, lit: Array, rim: float, least_step: float) -> Arra
 def _enclosed_shadows(regions: Regions, opacity: Array, lit: Array, surround: Array) -> Array:
     """Dark expanses that the flood cannot reach: a hard shadow, or a pocket under an arm."""
     solid = opacity > SOLID
-    bounds, (rows, columns) = Box.around(solid), np.indices(solid.shape)
-    top, bottom = -regions.maximum(-rows), regions.maximum(rows)
-    left, right = -regions.maximum(-columns), regions.maximum(columns)
+    bounds = Box.around(solid)
+    left, top, right, bottom = regions.extents()
     # Smoked glass stands within the product's width, or rises above it, or has a frame.
     spills = (left < bounds.x1) | (right > bounds.x2) | (right - left > 3 * (bottom - top))
     framed = regions.mean(ndimage.binary_fill_holes(solid)) > 0.9

@@ -8,19 +8,19 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from carecom_core.api import Box, Picture, UserError, read_picture, read_product
-from carecom_core.products.cutting.cutter import Cutter, loader
+from carecom_core.products.cutting.cutter import Cutter
 from carecom_core.products.cutting.matting import own_colours, solve_alpha
 from carecom_core.products.cutting.photo import Photo
 from carecom_core.products.cutting.prompts import Prompt, grid_for, overlap
 from carecom_core.products.cutting.sam import BlockwiseAttention
 from carecom_core.products.mask_files import read_mask
-from support.inputs import RED, flat_plate, packshot, save
+from support.inputs import RED, disc, flat_plate, noise_plate, packshot, product_of, save
 from support.strategies import boxes_in_pictures
 
 
 @pytest.fixture(scope="module")
 def cutter():
-    return Cutter(loader())
+    return Cutter()
 
 
 # Points are shares of the picture's width and height.
@@ -94,6 +94,15 @@ def test_a_repeat_loads_no_model_and_gives_the_same_view(tmp_path, cutter):
 def test_a_plain_picture_has_no_product(cutter):
     with pytest.raises(UserError, match="grey: no product stands out"):
         cutter.views([Photo(flat_plate(200, 200), "grey")])
+
+
+def test_a_photo_that_breaks_the_models_fails_alone():
+    def load():
+        raise MemoryError
+
+    sound = product_of(disc()).hero
+    failed, kept = Cutter(load).attempt([Photo(noise_plate(40, 40, seed=7), "huge"), sound])
+    assert "huge: could not be cut out (MemoryError())" in str(failed) and kept is sound
 
 
 def test_blockwise_attention_equals_the_stock_layer():

@@ -32,7 +32,7 @@ class Cutter:
         cache_folder: Path | None = None,
     ) -> None:
         """`load` is called before each photo that needs the models. It should keep them."""
-        self._load, self._progress, self._cache = load or loader(), progress, cache_folder
+        self._load, self._progress, self._cache = load or loader(None, None), progress, cache_folder
         self._missing: MissingModel | None = None
 
     def views(self, sources: Sequence[View | Photo]) -> list[View]:
@@ -65,6 +65,8 @@ class Cutter:
                         outcomes[photo] = _view(photo, self._keyed(photo))
             except UserError as error:
                 outcomes[photo] = error
+            except Exception as error:  # One photo must not end a night's run.
+                outcomes[photo] = UserError(f"{photo.name}: could not be cut out ({error!r})")
         if new and not self._missing:
             self._progress(len(new), len(new))
         return outcomes
@@ -94,8 +96,9 @@ def all_views(outcomes: Sequence[View | UserError]) -> list[View]:
     return [outcome for outcome in outcomes if isinstance(outcome, View)]
 
 
+@cache
 def loader(folder: Path | None = None, dinov2: Path | None = None) -> Callable[[], CuttingModels]:
-    """Loads the models once, onto the best device."""
+    """Loads the models onto the best device, once for the whole process."""
 
     @cache
     def load() -> CuttingModels:
