@@ -90,12 +90,12 @@ def test_p_products_on_b_backgrounds_cost_p_plus_b_passes():
 
 
 def test_without_a_network_the_message_names_the_folder(tmp_path, monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
-    with pytest.raises(UserError, match=f"facebook/dinov2-small and put them in {tmp_path}"):
+    with pytest.raises(UserError, match=f"facebook/dinov2-small into {tmp_path}"):
         Placer(dinov2=tmp_path)
 
 
