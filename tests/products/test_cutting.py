@@ -33,6 +33,7 @@ REAL = {
     ),
     "gaps between legs": ("stool.jpg", [(0.5, 0.365)], [(0.44, 0.5), (0.57, 0.45)]),
     "a plant in a white pot": ("aloe.jpg", [(0.5, 0.4), (0.5, 0.8)], [(0.1, 0.8)]),
+    "black and glossy": ("speaker.jpg", [(0.33, 0.5), (0.7, 0.7)], [(0.5, 0.86)]),
     "a loose part": ("lipstick.jpg", [(0.38, 0.6), (0.62, 0.6)], [(0.5, 0.3)]),
     "a table top": ("compactcamera.jpg", [(0.5, 0.4)], [(0.85, 0.8), (0.1, 0.2)]),
     "a poster": ("novelcover.jpg", [(0, 0), (0.99, 0.99), (0.2, 0.6)], []),
