@@ -106,8 +106,8 @@ def _choose(models: CuttingModels, ask: Ask, photo: Photo, whole: Array) -> tupl
     companions = [models.patches(companion) for companion in photo.companions]
     paper = _paper(whole, patches)
     # Among views that show surroundings, one that looks plain is more likely a tidy scene.
-    on_paper = sum(bool(_paper(*each)) for each in zip(photo.companions, companions, strict=True))
-    if paper and 2 * on_paper >= len(companions):
+    on_paper = (bool(_paper(*each)) for each in zip(photo.companions, companions, strict=True))
+    if paper and 2 * sum(on_paper) >= len(companions):
         belief, taste = saliency.on_plain_backdrop(patches), selection.EVERYTHING
     else:
         belief = saliency.among_other_things(patches, companions)

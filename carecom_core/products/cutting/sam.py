@@ -36,7 +36,7 @@ class Sam(nn.Module):
 
     @torch.no_grad()
     def embed(self, photo: Array) -> "Embedding":
-        """`photo` is sRGB, of any size."""
+        """`photo` is RGB in its own colour space, of any size."""
         columns, rows = grid_for(size_of(photo))
         pixels = to_batch([resize(photo, (columns * CELL, rows * CELL), BICUBIC)])
         pixels = normalize(pixels, IMAGENET_MEAN, IMAGENET_STD)
