@@ -1,11 +1,9 @@
 """The `carecom` command."""
 
-import argparse
-import os
 from collections.abc import Sequence
 
 from carecom_core.commands import batch, compose, cut, demo, download, evaluate, place, train
-from carecom_core.support.terminal import run_command
+from carecom_core.support.terminal import Parser, run_command
 
 COMMANDS = (
     ("compose", compose.declare, "put one product into one background"),
@@ -22,9 +20,7 @@ COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # diffusers remarks on packages that we never use.
-    os.environ.setdefault("DIFFUSERS_VERBOSITY", "error")
-    parser = argparse.ArgumentParser(prog="carecom", description="Put products into photographs.")
+    parser = Parser(prog="carecom", description="Put products into photographs.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, declare, summary in COMMANDS:
         declare(commands.add_parser(name, help=summary, description=summary.capitalize() + "."))

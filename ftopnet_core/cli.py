@@ -11,14 +11,14 @@ from typing import get_args
 from ftopnet_core.ftopnet.config import Background, Config, Losses, Output
 from ftopnet_core.methods import METHODS
 from ftopnet_core.support.errors import UserError
-from ftopnet_core.support.terminal import Bar, run_command, whole_number
+from ftopnet_core.support.terminal import Bar, Parser, refuse_idle, run_command, whole_number
 
 PAPER_STEPS = 46_560
 """Twelve epochs of OPA in batches of 16."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="ftopnet", description="Train and measure placement.")
+    parser = Parser(prog="ftopnet", description="Train and measure placement.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     _add_train(commands.add_parser("train", help="train on OPA, or on COCO-format data"))
     _add_evaluate(commands.add_parser("evaluate", help="measure weights on MureCom or OPA"))
@@ -61,15 +61,16 @@ def _train(args: argparse.Namespace) -> None:
     from ftopnet_core.data.pairs import PairSource
     from ftopnet_core.ftopnet.training import Schedule
     from ftopnet_core.retrain import fit_ftopnet, fit_teacher
-    from ftopnet_core.storage import FTOPNET_FILE
-    from ftopnet_core.support.files import require_writable
+    from ftopnet_core.storage import require_room
     from ftopnet_core.support.loop import Run
 
+    if args.opa:
+        refuse_idle(args, ("images", "scorer_steps", "dinov2"), "with --opa, which has no scorer")
     losses = Losses(
         args.draws, not args.no_real_fusion, not args.no_fake_fusion, diversity=args.diversity
     )
     run = Run(progress=Bar("training"))
-    require_writable(args.out / FTOPNET_FILE)
+    require_room(args.out)
     source: PairSource
     if args.opa:
         source = opa = read_opa(args.opa, "train")
@@ -107,6 +108,10 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
 def _evaluate(args: argparse.Namespace) -> None:
     if not (args.murecom or args.opa):
         raise UserError("give --murecom DIR, --opa DIR or both")
+    if not args.opa:
+        refuse_idle(args, ["classifier"], "without --opa")
+    if not args.murecom:
+        refuse_idle(args, ("method", "dinov2"), "without --murecom")
     from ftopnet_core.data.murecom import read_murecom
     from ftopnet_core.data.opa import read_opa
     from ftopnet_core.evaluation import agreement, load_classifier, paper_metrics

@@ -6,7 +6,7 @@ own proportions divided by the picture's.
 
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate, pad
+from torch.nn.functional import grid_sample, interpolate, pad
 
 
 def side(boxes: Tensor) -> Tensor:
@@ -88,3 +88,10 @@ def sized(sides: Tensor, aspect: Tensor) -> Tensor:
 
 def mirrored(box: Tensor) -> Tensor:
     return torch.stack([1 - box[2], box[1], 1 - box[0], box[3]])
+
+
+def sampled(maps: Tensor, grid: Tensor) -> Tensor:
+    """`grid_sample` with the border repeated, which Apple's GPUs lack before torch 2.13."""
+    height, width = maps.shape[-2:]
+    last_centres = grid.new_tensor([1 - 1 / width, 1 - 1 / height])
+    return grid_sample(maps, grid.clamp(-last_centres, last_centres), align_corners=False)

@@ -58,14 +58,14 @@ class Placer(nn.Module):
         self.scorer = load_scorer(weights) if method in {"both", "scorer"} else None
         self.backbone = Backbone(dinov2) if self.scorer else None
 
-    def reduce_precision(self, device: torch.device) -> Placer:
-        """Keep DINOv2 in the fastest precision that `device` has."""
+    def with_precision(self, dtype: torch.dtype) -> Placer:
+        """Only DINOv2 is reduced."""
         if self.backbone:
-            self.backbone.to(compute_dtype(device))
+            self.backbone.to(dtype)
         return self
 
     def fastest(self) -> Placer:
-        return self.reduce_precision(best_device()).to(best_device())
+        return self.with_precision(compute_dtype(best_device())).to(best_device())
 
     @one_thread()
     @torch.no_grad()

@@ -22,6 +22,11 @@ _FTOPNET, _SCORER = WeightsFormat("FTOPNet model", 1), WeightsFormat("placement 
 M = TypeVar("M", bound=nn.Module)
 
 
+def require_room(folder: Path) -> None:
+    _FTOPNET.require_room(folder / FTOPNET_FILE)
+    _SCORER.require_room(folder / SCORER_FILE)
+
+
 def save_ftopnet(folder: Path, model: FTOPNet, training: dict[str, Any]) -> None:
     halves = {k: t.half() if t.is_floating_point() else t for k, t in model.state_dict().items()}
     _FTOPNET.save(

@@ -12,12 +12,12 @@ from functools import lru_cache
 
 import torch
 from torch import Tensor
-from torch.nn.functional import affine_grid, grid_sample
+from torch.nn.functional import affine_grid
 
 from ftopnet_core.candidates import Constraints
 from ftopnet_core.data.pairs import Pairs
 from ftopnet_core.data.scene import Scene
-from ftopnet_core.geometry import letterbox, sized, squash
+from ftopnet_core.geometry import letterbox, sampled, sized, squash
 from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.scorer.features import cut_out, is_large
 from ftopnet_core.scorer.hiding import BACKGROUND_SIZE
@@ -95,7 +95,7 @@ def _cropped(pictures: Tensor, uniform: Tensor) -> Tensor:
     centres = (2 * uniform[:, 2:] - 1) * (1 - span)
     matrices = torch.cat([scales.diag_embed(), centres[..., None]], dim=2)
     grid = affine_grid(matrices, list(pictures.shape), align_corners=False)
-    return grid_sample(pictures, grid, padding_mode="border", align_corners=False)
+    return sampled(pictures, grid)
 
 
 def _anywhere(aspect: Tensor, uniform: Tensor) -> Tensor:

@@ -1,20 +1,17 @@
 """A whole catalogue as one node, on the runner that `carecom batch` uses."""
 
-import hashlib
-import json
 from dataclasses import fields
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from comfy_api.latest import io, ui
-from comfy_execution.graph_utils import is_link
 
 from carecom_core.jobs import runner
+from carecom_core.jobs.dry_run import dry_run
 from carecom_core.jobs.job import Job, Placing
 from carecom_core.jobs.plan import Sources, plan
 from carecom_core.jobs.review import review_path
 from carecom_core.jobs.store import Store
-from carecom_core.jobs.survey import dry_run
 from carecom_core.renderers.carecom.renderer import CareCom
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.exact.renderer import Exact
@@ -25,6 +22,7 @@ from . import sockets
 from .base import schema
 from .host import folders
 from .host.backend import HostBackend
+from .host.graph import upstream_digest
 from .host.memory import hosted_cutter, hosted_placement
 from .host.progress import Progress, tell
 from .host.sampling import Sampler
@@ -76,6 +74,12 @@ class Catalogue(io.ComfyNode):
                 ),
                 io.Vae.Input("vae", optional=True),
                 sockets.ENCODER.Input("encoder", optional=True),
+                io.Boolean.Input(
+                    "redraw",
+                    default=False,
+                    optional=True,
+                    tooltip="Draw again what an earlier release drew, unless it is approved.",
+                ),
             ],
             outputs=[io.String.Output("report")],
             hidden=[io.Hidden.prompt, io.Hidden.unique_id],
@@ -89,9 +93,12 @@ class Catalogue(io.ComfyNode):
 
     @classmethod
     def execute(cls, **given: Any) -> io.NodeOutput:
-        out, names = folders.writable(given["out"]), ("products", "backgrounds", "table")
+        out, names = (
+            folders.writable(folders.typed("out", given["out"])),
+            ("products", "backgrounds", "table"),
+        )
         products, backgrounds, table = (
-            folders.readable(given[n]) if given[n] else None for n in names
+            folders.readable(given[n]) if given[n].strip() else None for n in names
         )
         sources = Sources(
             products, backgrounds, table, given["seed"], None, given["variants"], folders.readable
@@ -108,10 +115,13 @@ class Catalogue(io.ComfyNode):
             layers,
             folders.readable,
             hosted_cutter(),
+            given.get("redraw", False),
         )
-        for name in {item.product_name for item in job.items}:
+        for name in {item.product_name for item in job.plan.items}:
             folders.writable(out / name)
         report = dry_run(job) if given["list_only"] else runner.run(job, Progress("pictures"))
+        if given["renderer"] == "exact" and (given["finetune_steps"] or given.get("model")):
+            report.notes.add("the model and finetune_steps have no effect on the exact renderer")
         lines = report.lines()[-REPORT_LINES:]
         if not given["list_only"]:
             lines.append(f"review: {folders.from_output(review_path(Store(out)))}")
@@ -124,21 +134,7 @@ def _carecom(given: dict[str, Any], hidden: Any) -> CareCom:
         raise UserError(f"the carecom renderer needs these inputs: {', '.join(missing)}")
     model, vae, encoder = (given[name] for name in MODEL_INPUTS)
     sampler = Sampler(*(given[field.name] for field in fields(Sampler)))
-    graph = _upstream(hidden.prompt, hidden.prompt[hidden.unique_id]["inputs"]["model"])
+    graph = upstream_digest(hidden, "model")
     backend = HostBackend(model, vae, encoder.encode_product, sampler, graph)
     steps = given["finetune_steps"]
     return CareCom(backend, Settings(steps) if steps else None)
-
-
-def _upstream(prompt: dict[str, Any], link: list[Any]) -> str:
-    """A digest of the nodes that lead to a link, so that another LoRA makes the pictures due again."""
-
-    @cache
-    def digest(node_id: str) -> str:
-        node = prompt[node_id]
-        inputs = {k: [digest(v[0]), v[1]] if is_link(v) else v for k, v in node["inputs"].items()}
-        return hashlib.sha256(
-            json.dumps([node["class_type"], inputs], sort_keys=True).encode()
-        ).hexdigest()
-
-    return digest(link[0])

@@ -11,7 +11,8 @@ from torch import Tensor
 from carecom_core.imaging.box import Box, Size
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.layers import Layers
-from carecom_core.imaging.masks import clean, fit_mask
+from carecom_core.imaging.masks import clean, fit_mask, large_parts
+from carecom_core.imaging.metadata import Metadata
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth, to_float
 from carecom_core.products.facts import Facts, parse_height, parse_stance
@@ -21,6 +22,8 @@ from carecom_core.support.errors import UserError, about
 from .sockets import NOT_GIVEN
 
 PROFILE = "carecom_profile"
+SPECK = 0.02
+"""Parts of a box's mask below this share of the largest are stray touches of the brush."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,13 @@ class Colour:
 
     profile: bytes | None = None
     dtype: Any = np.uint8
+    metadata: Metadata = Metadata()
 
     def applied_to(self, picture: Picture) -> Picture:
         alpha = None if picture.alpha is None else to_depth(picture.alpha, self.dtype)
-        return Picture(to_depth(picture.pixels, self.dtype), alpha, self.profile)
+        return Picture(
+            to_depth(picture.pixels, self.dtype), alpha, self.profile, metadata=self.metadata
+        )
 
 
 def to_pictures(batch: Tensor) -> list[Picture]:
@@ -92,13 +98,13 @@ def to_box(box: dict[str, float] | None, mask: Array | None, size: Size) -> Box:
     if (box is None) == (mask is None):
         raise UserError("connect either box or box_mask, to say where the product goes")
     if box is not None:
-        x, y = round(box["x"]), round(box["y"])
-        return Box(x, y, x + round(box["width"]), y + round(box["height"])).inside(size)
+        x, y = box["x"], box["y"]
+        return Box.rounded([x, y, x + box["width"], y + box["height"]]).inside(size)
     assert mask is not None
     with about("box_mask"):
         Box.around(clean(mask) > 0)
         mask = fit_mask(mask, size)
-        return Box.around(mask >= mask.max() / 2)
+        return Box.around(large_parts(mask >= mask.max() / 2, SPECK))
 
 
 def optional_mask(name: str, mask: Array | None, size: Size) -> Array | None:

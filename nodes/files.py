@@ -1,5 +1,7 @@
 """Loading and saving that keep profiles and depth."""
 
+import math
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -7,21 +9,24 @@ from typing import Any
 import numpy as np
 from comfy_api.latest import io, ui
 
-from carecom_core.imaging.export import ENDINGS, write_layers
-from carecom_core.imaging.files import list_pictures, read_picture, write_picture
+from carecom_core.imaging.export import ENDINGS, layers_beside
+from carecom_core.imaging.files import read_picture, read_size, write_picture
+from carecom_core.imaging.formats import list_pictures, passed_over
 from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import to_float
-from carecom_core.jobs.plan import find_products
-from carecom_core.products.folders import product_name
+from carecom_core.jobs.lookup import find_products
+from carecom_core.products.folders import product_name, unused_among_products, unused_in
 from carecom_core.products.reading import read_files
 from carecom_core.support.errors import UserError
+from carecom_core.support.files import legible, write_atomically
 
 from . import sockets
 from .base import RowNode, list_schema, schema
 from .convert import Colour, tagged, to_facts, to_tensor, to_text
 from .host import folders
-from .host.memory import hosted_cutter
+from .host.graph import is_generated
+from .host.memory import hosted_cutter, require_room_for
 from .host.progress import tell
 
 WHERE = "Relative to the host's input folder."
@@ -48,7 +53,9 @@ class LoadPictures(_Loader):
                     "mask", is_output_list=True, tooltip="1 - alpha, as from Load Image."
                 ),
                 sockets.COLOUR.Output(
-                    "colour", is_output_list=True, tooltip="The profile and depth."
+                    "colour",
+                    is_output_list=True,
+                    tooltip="The profile, depth, resolution and rights.",
                 ),
                 io.String.Output("name", is_output_list=True),
             ],
@@ -56,16 +63,14 @@ class LoadPictures(_Loader):
 
     @classmethod
     def execute(cls, path: str) -> io.NodeOutput:
-        given = folders.readable(path)
+        given = folders.readable(folders.typed("path", path))
         files = _some(list_pictures(given), given) if given.is_dir() else [given]
-        pictures = [read_picture(folders.readable(file)) for file in files]
-        tell(
-            "\n".join(
-                f"{f.name}: {note}"
-                for f, p in zip(files, pictures, strict=True)
-                for note in p.notes
-            )
-        )
+        sizes = [read_size(folders.readable(file)) for file in files]
+        require_room_for(sum(map(math.prod, sizes)), f"{path}: its {len(files)} pictures")
+        pictures = [read_picture(file) for file in files]
+        notes = passed_over(given, set(files)) if given.is_dir() else []
+        notes += [f"{f.name}: {n}" for f, p in zip(files, pictures, strict=True) for n in p.notes]
+        tell("\n".join(notes))
         masks = [
             np.zeros(p.size[::-1], np.float32) if p.alpha is None else 1 - to_float(p.alpha)
             for p in pictures
@@ -73,8 +78,11 @@ class LoadPictures(_Loader):
         return io.NodeOutput(
             [tagged(to_tensor(picture.channels()), picture.profile) for picture in pictures],
             [to_tensor(mask) for mask in masks],
-            [Colour(picture.profile, picture.pixels.dtype) for picture in pictures],
-            [file.stem for file in files],
+            [
+                Colour(picture.profile, picture.pixels.dtype, picture.metadata)
+                for picture in pictures
+            ],
+            [legible(file.stem) for file in files],
         )
 
 
@@ -111,7 +119,7 @@ class LoadProducts(_Loader):
     def execute(
         cls, path: str, many: bool, view: str, height: str = "", stance: str = sockets.NOT_GIVEN
     ) -> io.NodeOutput:
-        given = folders.readable(path)
+        given = folders.readable(folders.typed("path", path))
         paths = _some(find_products(given), given) if many else [given]
         facts = to_facts(height, stance)
         uncut = [
@@ -120,8 +128,10 @@ class LoadProducts(_Loader):
         views = iter(hosted_cutter().views([source for each in uncut for source in each.sources]))
         products = [each.product(list(islice(views, len(each.sources)))) for each in uncut]
         flags = [to_text(product.flags) for product in products]
-        tell("\n".join(filter(None, flags)))
-        return io.NodeOutput(products, [product_name(each) for each in paths], flags)
+        notes = unused_among_products(given) if many else []
+        notes += [note for each in paths for note in unused_in(each)]
+        tell("\n".join(filter(None, [*notes, *flags])))
+        return io.NodeOutput(products, [legible(product_name(each)) for each in paths], flags)
 
 
 class SavePicture(RowNode):
@@ -145,6 +155,7 @@ class SavePicture(RowNode):
                 sockets.LAYERS.Input("layers", optional=True),
             ],
             outputs=[io.String.Output("path")],
+            hidden=[io.Hidden.prompt, io.Hidden.unique_id],
             is_output_node=True,
         )
 
@@ -159,12 +170,15 @@ class SavePicture(RowNode):
         colour: Colour = Colour(),
         layers: tuple[Layers, Picture] | None = None,
     ) -> tuple[Any, ...]:
-        path = folders.fresh_file(
-            Path(folder, name), f".{format}", *(ENDINGS[layer_format] if layers else ())
-        )
+        stem = Path(folder, folders.file_stem(name))
+        path = folders.fresh_file(stem, f".{format}", *(ENDINGS[layer_format] if layers else ()))
+        if is_generated(cls.hidden):
+            colour = replace(colour, metadata=colour.metadata.generated())
         write_picture(path, colour.applied_to(image))
         if layers:
-            write_layers(path, layers[0], colour.applied_to(layers[1]), layer_format)
+            files = layers_beside(path, layers[0], colour.applied_to(layers[1]), layer_format)
+            for fresh, content in files.items():
+                write_atomically(fresh, content)
         return (folders.from_output(path),)
 
     @classmethod

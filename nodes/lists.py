@@ -10,6 +10,7 @@ from carecom_core.support.errors import UserError
 from . import sockets
 from .base import RowNode, list_schema
 from .convert import Colour
+from .host.memory import require_room_for
 
 
 class AddViews(RowNode):
@@ -57,6 +58,8 @@ class Pair(io.ComfyNode):
         cls, product: list[Product], background: list[Any], **given: list[Any]
     ) -> io.NodeOutput:
         frames = [frame for batch in background for frame in batch.split(1)]
+        pixels = len(product) * sum(frame.shape[1] * frame.shape[2] for frame in frames)
+        require_room_for(pixels // 2, f"{len(product) * len(frames)} pictures")  # Half is loaded.
 
         def column(name: str, count: int, default: list[Any]) -> list[Any]:
             if len(values := given.get(name, default)) != count:

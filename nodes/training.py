@@ -37,7 +37,7 @@ class Finetune(RowNode):
                     default=0,
                     min=0,
                     max=1e9,
-                    step=1e-5,
+                    step=1e-7,  # The front end rounds what is typed to this.
                     tooltip="0 is 3e-4 for a LoRA, and 1e-5 for the whole UNet.",
                 ),
                 io.Int.Input("rank", default=Settings.rank, min=1, max=MAX_RANK),
@@ -73,7 +73,7 @@ class Finetune(RowNode):
         folder = (
             folders.trained_checkpoints() if settings.whole_unet else folders.trained_adapters()
         )
-        out = folders.fresh_file(folder / (name.strip() or "product"), ".safetensors")
+        out = folders.fresh_file(folder / folders.file_stem(name), ".safetensors")
         history = finetune_model(model, product, out, settings)
         if settings.whole_unet:
             trained = load_model(Checkpoint.open(out), binding_of(model).precision)

@@ -70,10 +70,11 @@ def miniature():
 @pytest.fixture(scope="session")
 def world(tmp_path_factory):
     """`object/`, `table.png` and `truth.png`, from the miniature's world."""
-    from carecom_core.lab.miniature.showcase import write_miniature_inputs
+    from carecom_core.imaging.files import write_pictures
+    from carecom_core.lab.miniature.showcase import miniature_inputs
 
     folder = tmp_path_factory.mktemp("world")
-    write_miniature_inputs(folder)
+    write_pictures(folder, miniature_inputs())
     return folder
 
 

@@ -6,9 +6,9 @@ import argparse
 from pathlib import Path
 
 from carecom_core.commands import options
-from carecom_core.support.errors import UserError, about
-from carecom_core.support.files import require_writable
-from carecom_core.support.terminal import Bar
+from carecom_core.support.errors import about
+from carecom_core.support.ownership import Ledger, refuse_inputs
+from carecom_core.support.terminal import Bar, refuse_idle
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -25,12 +25,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from carecom_core import api
-    from carecom_core.imaging.export import write_layers
+    from carecom_core.imaging.export import layers_beside
     from carecom_core.imaging.masks import fit_mask
+    from carecom_core.products.folders import unused_in
     from carecom_core.products.mask_files import read_mask
 
     options.require_no_idle_options(args)
-    _require_output(args)
+    if args.box is not None:
+        refuse_idle(args, ("method", "placement_weights"), "with --box")
     background = api.read_picture(args.background)
     box = api.Box.parse(args.box) if args.box is not None else None
     with about(args.background):
@@ -38,7 +40,8 @@ def run(args: argparse.Namespace) -> None:
     if (in_front := read_mask(args.in_front) if args.in_front else None) is not None:
         with about(args.in_front):
             in_front = fit_mask(in_front, background.size)
-    require_writable(args.out)
+    _require_room(args, ledger := Ledger(args.out.parent))
+    options.say_notes(unused_in(args.product))
 
     renderer = options.renderer_of(args, Bar("drawing"))
     product = api.read_product(
@@ -50,20 +53,20 @@ def run(args: argparse.Namespace) -> None:
     )
     where = box or options.placement_of(args)
     composite = api.compose(product, background, where, renderer, args.seed, in_front)
-    api.write_picture(args.out, composite.picture)
     if args.layers:
-        write_layers(args.out, composite.layers, background, args.layers)
-    for note in background.notes:
-        options.say(f"note: {args.background}: {note}")
+        ledger.write(layers_beside(args.out, composite.layers, background, args.layers))
+    api.write_picture(args.out, composite.picture)
+    options.say_notes(f"{args.background}: {note}" for note in background.notes)
     options.say_flags(args.out, composite.flags)
     print(args.out)
 
 
-def _require_output(args: argparse.Namespace) -> None:
-    from carecom_core.imaging.files import require_format
+def _require_room(args: argparse.Namespace, ledger: Ledger) -> None:
+    from carecom_core.imaging.export import layer_paths
+    from carecom_core.imaging.files import require_room
     from carecom_core.products.folders import files_of
 
-    require_format(args.out)
-    inputs = [args.background, *files_of(args.product)]
-    if args.out.exists() and any(path.exists() and args.out.samefile(path) for path in inputs):
-        raise UserError(f"{args.out}: is one of the inputs; name another file for the result")
+    layers = layer_paths(args.out, args.layers)
+    refuse_inputs([args.out, *layers], [args.background, args.in_front, *files_of(args.product)])
+    ledger.require_room(layers)
+    require_room(args.out)

@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core.imaging.box import Box
     from carecom_core.products.cutting.prompts import Prompt, parse_point
     from carecom_core.products.cutting.saving import CutFolder
-    from carecom_core.products.folders import find_hero, find_views
+    from carecom_core.products.folders import files_of, find_hero, find_views, unused_in
     from carecom_core.products.reading import read_sources
 
     box = None if args.box is None else Box.parse(args.box)
@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> None:
         )
 
     folder, photos = CutFolder(args.out), [files[index].photo for index in wanted]
-    folder.require_room(photos)
+    folder.require_room(photos, files_of(args.product))
+    options.say_notes(unused_in(args.product))
     views = options.cutter_of(args).views(read_sources(files, wanted, hint))
     for photo, view in zip(photos, views, strict=True):
         written = folder.save(photo, view)

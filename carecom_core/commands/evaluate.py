@@ -28,16 +28,16 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from carecom_core.support.files import require_writable
     from ftopnet_core.data.murecom import read_murecom
 
     categories = read_murecom(args.data)
     backend = options.backend_of(args)
-    require_writable(args.out / "table.csv")
     from carecom_core.lab.evaluation.protocol import Protocol
     from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity, Identity
     from carecom_core.renderers.carecom.model.calibration import TABLE_3
+    from carecom_core.support.loop import Run
 
+    shared = Run(progress=Bar("evaluating"))  # First: it gives this process its card.
     identities: dict[str, Identity] = {"DINO_fg": DinoIdentity(options.dinov2_of(args))}
     if args.clip:
         identities["CLIP_fg"] = ClipIdentity(args.clip)
@@ -51,5 +51,9 @@ def run(args: argparse.Namespace) -> None:
         args.seed,
         options.cutter_of(args),
     )
-    print(protocol.run(categories, args.out, Bar("evaluating")), end="")
-    options.say("note: FOS and QS are left out; they need models that are not part of this pack")
+    table = protocol.run(categories, args.out, shared)
+    if shared.team.leads:
+        print(table, end="")
+        options.say(
+            "note: FOS and QS are left out; they need models that are not part of this pack"
+        )

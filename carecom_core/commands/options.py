@@ -14,9 +14,8 @@ from carecom_core.imaging.flags import Flag
 from carecom_core.products.facts import STANCES, Facts, parse_height
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.carecom.training.settings import Settings
-from carecom_core.support.errors import UserError
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
-from carecom_core.support.terminal import Bar, number_in, whole_number
+from carecom_core.support.terminal import Bar, number_in, refuse_idle, whole_number
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
@@ -28,6 +27,18 @@ if TYPE_CHECKING:
     from carecom_core.scene.placement import Placement
 
 PRODUCT_HELP = "a picture, or a folder of views"
+EXACT_ONLY = (
+    "match",
+    "contact_shadow",
+    "cast_shadow",
+    "shadow_softness",
+    "shadow_direction",
+    "reflection",
+)
+CARECOM_ONLY = (
+    *("checkpoint", "adapter", "finetune", "precision"),
+    *("recipe", "steps", "guidance", "detail_back", "background_back"),
+)
 
 
 def say(message: str) -> None:
@@ -106,16 +117,20 @@ def add_rendering(parser: argparse.ArgumentParser) -> None:
     add(
         "--no-finish",
         dest="background_back",
-        action="store_false",
+        nargs=0,
+        const=False,
+        default=True,
         help="carecom: keep the box as the model drew it",
     )
 
 
 def require_no_idle_options(args: argparse.Namespace) -> None:
-    """A model's options are never silently ignored."""
-    given = [name for name in ("checkpoint", "adapter", "finetune") if getattr(args, name, None)]
-    if args.renderer == "exact" and given:
-        raise UserError(f"--{given[0]} has no effect on the exact renderer; add --renderer carecom")
+    if args.renderer == "carecom":
+        refuse_idle(args, EXACT_ONLY, "on the carecom renderer")
+    else:
+        refuse_idle(args, CARECOM_ONLY, "on the exact renderer; add --renderer carecom")
+    if not args.background_back:
+        refuse_idle(args, ("detail_back", "colour_lock"), "with --no-finish")
 
 
 def renderer_of(
@@ -166,6 +181,11 @@ def placement_of(args: argparse.Namespace) -> Placement:
     from carecom_core.api import load_placement
 
     return load_placement(args.method, args.placement_weights, dinov2_of(args))
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"note: {note}")
 
 
 def say_flags(subject: object, flags: Iterable[Flag]) -> None:

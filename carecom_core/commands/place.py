@@ -24,11 +24,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from carecom_core import api
     from carecom_core.imaging.files import read_size
+    from carecom_core.products.folders import unused_in
 
     for name in args.background:
         read_size(Path(name))
     facts, cutter = options.facts_of(args), options.cutter_of(args)
     product = api.read_product(args.product, args.view, hero_only=True, facts=facts, cutter=cutter)
+    options.say_notes(unused_in(args.product))
     options.say_flags(args.product, product.flags)
     placement = options.placement_of(args)
     for name in args.background:

@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
 from carecom_core.renderers.carecom.training.settings import MAX_RANK, Settings
-from carecom_core.support.terminal import Bar, number_in, whole_number
+from carecom_core.support.ownership import Ledger
+from carecom_core.support.terminal import Bar, number_in, refuse_idle, whole_number
 
 if TYPE_CHECKING:
     from carecom_core.support.loop import History
+
+PLOT = ".loss.png"
 
 
 def declare_finetune(parser: argparse.ArgumentParser) -> None:
@@ -67,10 +70,17 @@ def _settings(args: argparse.Namespace) -> Settings:
 
 
 def _finetune(args: argparse.Namespace) -> None:
+    from carecom_core.products.folders import unused_in
     from carecom_core.products.reading import read_files
 
+    if args.whole_unet:
+        refuse_idle(args, ["rank"], "with --whole-unet")
     settings, files = _settings(args), read_files(args.product)
     base, start = options.open_model(args)
+    if start:
+        refuse_idle(args, ["source", *["rank"] * bool(start.lora)], "with --adapter, which sets it")
+    _require_room_for_plot(args.out)
+    options.say_notes(unused_in(args.product))
     product = files.product(options.cutter_of(args).views(files.sources))
     options.say_flags(args.product, product.flags)
     from carecom_core.renderers.carecom.training.finetune import finetune
@@ -84,11 +94,14 @@ def _finetune(args: argparse.Namespace) -> None:
 
 def _pretrain(args: argparse.Namespace) -> None:
     base, _ = options.open_model(args)
-    from carecom_core.renderers.carecom.training.pretrain import find_subjects, pretrain
+    _require_room_for_plot(args.out)
+    from carecom_core.renderers.carecom.training.pretrain import pretrain
+    from carecom_core.renderers.carecom.training.subjects import find_subjects
     from carecom_core.support.loop import Run
 
     run = Run(progress=Bar("pretraining"), state_file=args.out.with_suffix(".state"))
-    subjects = find_subjects(args.data, args.masks, options.cutter_of(args))
+    subjects, notes = find_subjects(args.data, args.masks, options.cutter_of(args))
+    options.say_notes(notes)
     history = pretrain(base, subjects, args.out, _settings(args), run)
     if run.team.leads:
         _report(args.out, history)
@@ -103,10 +116,14 @@ def _miniature(args: argparse.Namespace) -> None:
     print(args.out)
 
 
+def _require_room_for_plot(out: Path) -> None:
+    Ledger(out.parent).require_room([out.with_suffix(PLOT)])
+
+
 def _report(out: Path, history: History) -> None:
-    from carecom_core.imaging.files import write_picture
+    from carecom_core.imaging.files import write_pictures
     from carecom_core.imaging.picture import Picture
     from carecom_core.lab.evaluation.plots import loss_plot
 
-    write_picture(out.with_suffix(".loss.png"), Picture(loss_plot(history)))
+    write_pictures(out.parent, {out.with_suffix(PLOT).name: Picture(loss_plot(history))})
     print(out)

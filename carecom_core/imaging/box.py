@@ -43,7 +43,16 @@ class Box:
         match = _CORNERS.fullmatch(text.strip())
         if not match:
             raise UserError(f"the box {text[:60]!r} is not four numbers of pixels, X1,Y1,X2,Y2")
-        return cls(*(round(float(number)) for number in match.groups()))
+        return cls.rounded([float(number) for number in match.groups()])
+
+    @classmethod
+    def rounded(cls, corners: Sequence[float]) -> Box:
+        if max(corners) <= 1:
+            raise UserError(
+                f"the box {','.join(f'{corner:g}' for corner in corners)} looks like fractions "
+                "of the picture; give it in pixels"
+            )
+        return cls(*map(round, corners))
 
     @classmethod
     def around(cls, selected: NDArray[np.bool_]) -> Box:
@@ -77,8 +86,18 @@ class Box:
         return self.width, self.height
 
     @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y1, self.y2), slice(self.x1, self.x2)
+
+    def overlap(self, other: Box) -> float:
+        """Intersection over union."""
+        across = max(0, min(self.x2, other.x2) - max(self.x1, other.x1))
+        down = max(0, min(self.y2, other.y2) - max(self.y1, other.y1))
+        return across * down / (self.area + other.area - across * down)
 
     def inside(self, size: Size) -> Box:
         """This box, which must lie in a picture of `size`."""

@@ -20,13 +20,16 @@ class Layer:
     colour: Array
     """(H, W, 3), or (1, 1, 3) for a plain colour."""
     alpha: Array
+    unhidden: tuple[Array, Array] | None = None
+    """If things in front hide some of it: the alpha of the whole, and the mask of what shows."""
 
     @classmethod
     def black(cls, box: Box, alpha: Array) -> Layer:
         return cls(box, np.zeros((1, 1, 3), np.float32), alpha)
 
     def behind(self, in_front: Array) -> Layer:
-        return replace(self, alpha=self.alpha * (1 - in_front[self.box.slices]))
+        showing = 1 - in_front[self.box.slices]
+        return replace(self, alpha=self.alpha * showing, unhidden=(self.alpha, showing))
 
     def colours(self) -> Array:
         """(H, W, 3), black wherever the layer is clear."""
@@ -38,22 +41,22 @@ class Layer:
             self.box.placed(to_depth(plane, background.pixels.dtype), background.size)
             for plane in (self.colours(), self.alpha)
         )
-        return Picture(colour, alpha, background.profile)
+        return replace(background, pixels=colour, alpha=alpha)
 
     def paint(self, canvas: Picture) -> None:
         """Blend into `canvas`. Where alpha is 0, its pixels keep every bit."""
         dtype, pixels = canvas.pixels.dtype, canvas.pixels[self.box.slices]
         # Rounded as it would be in a file, so that saved layers recombine to the composite.
-        weight = to_float(to_depth(self.alpha, dtype))
+        colour, weight = to_depth(self.colour, dtype), to_float(to_depth(self.alpha, dtype))
         if canvas.alpha is not None:
             below = to_float(canvas.alpha[self.box.slices])
             opacity = below + weight * (1 - below)
             canvas.alpha[self.box.slices] = to_depth(opacity, dtype)
             weight = weight / np.maximum(opacity, 1e-6)
-        whole, rounding = (np.iinfo(dtype).max, 0.5) if dtype.kind == "u" else (1, 0)
+        rounding = 0.5 if dtype.kind == "u" else 0
         for channel, plane in enumerate(np.moveaxis(pixels, 2, 0)):
             old = plane.astype(np.float32)
-            plane[:] = old + (self.colour[..., channel] * whole - old) * weight + rounding
+            plane[:] = old + (colour[..., channel] - old) * weight + rounding
 
 
 NO_SHADOW = Layer.black(Box(0, 0, 1, 1), np.zeros((1, 1), np.float32))
@@ -67,6 +70,8 @@ class Layers:
     shadow: Layer = NO_SHADOW
     enlargement: float = 1.0
     flags: tuple[Flag, ...] = ()
+    generated: bool = False
+    """Whether a generative model drew the product, which the picture's metadata then says."""
 
     @property
     def stack(self) -> tuple[Layer, Layer]:
@@ -82,9 +87,14 @@ class Layers:
             self, product=self.product.behind(in_front), shadow=self.shadow.behind(in_front)
         )
 
+    def marked(self, background: Picture) -> Picture:
+        """The background, with the metadata that files of these layers carry."""
+        metadata = background.metadata
+        return replace(background, metadata=metadata.generated() if self.generated else metadata)
+
     def onto(self, background: Picture) -> Picture:
         alpha = None if background.alpha is None else background.alpha.copy()
-        canvas = replace(background, pixels=background.pixels.copy(), alpha=alpha)
+        canvas = replace(self.marked(background), pixels=background.pixels.copy(), alpha=alpha)
         for layer in self.stack:
             layer.paint(canvas)
         return canvas

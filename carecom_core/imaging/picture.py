@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from carecom_core.imaging.box import Box, Size
+from carecom_core.imaging.metadata import Metadata
 from carecom_core.imaging.pixels import Array, limited, mix, resize, size_of, thinned, to_float
 
 
@@ -20,6 +21,7 @@ class Picture:
     """The ICC profile; None means sRGB."""
     notes: tuple[str, ...] = ()
     """What reading had to change, for the user."""
+    metadata: Metadata = Metadata()
 
     @property
     def size(self) -> Size:

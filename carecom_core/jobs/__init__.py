@@ -1,1 +1,1 @@
-"""Catalogue runs: planning, records, the runner and the review sheet."""
+"""Catalogue runs: planning, decisions, records, the runner and the review sheet."""

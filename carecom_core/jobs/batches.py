@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from carecom_core.jobs.survey import Task
+from carecom_core.jobs.tasks import Export, Task
 
 PRODUCT_MEMORY = 1_200_000_000
 PIXELS_IN_FLIGHT = 100_000_000
@@ -16,7 +16,7 @@ def product_key(task: Task) -> ProductKey:
     return task.item.product, task.item.view
 
 
-def room_for(task: Task) -> int:
+def room_for(task: Task | Export) -> int:
     """How many pictures of this size may be in memory."""
     return PIXELS_IN_FLIGHT // task.pixels
 
@@ -46,7 +46,7 @@ def batches(block: list[Task], most: int) -> Iterator[list[Task]]:
     """
 
     def kind(task: Task) -> tuple[str, int]:
-        return str(task.item.adapter), task.views
+        return str(task.tailoring), task.views
 
     for _, group in groupby(sorted(block, key=lambda t: (kind(t), t.item.background)), kind):
         alike = list(group)

@@ -5,11 +5,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from carecom_core.imaging.box import Size
 from carecom_core.imaging.files import read_size
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.record import Request
 from carecom_core.products.folders import ViewFiles, files_of, find_hero, find_views
-from carecom_core.support.errors import UserError, about
+from carecom_core.support.errors import UserError
 from carecom_core.support.files import digest_of, require_file
 
 
@@ -21,19 +22,24 @@ class Inputs:
         self.digest, self.views = cache(self._digest), cache(self._views)
         self.size = cache(read_size)
 
-    def request(self, item: Item, settings: dict[str, Any], placement: dict[str, Any]) -> Request:
-        background, size = self.digest(item.background), self.size(item.background)
-        with about(item.background):
-            box = item.box.inside(size).corners if item.box else None
+    def request(self, item: Item, adapter: Path | None, settings: dict[str, Any]) -> Request:
         return Request(
             views=self.view_digests(item.product, item.view),
-            background=background,
-            adapter=self.digest(item.adapter) if item.adapter else None,
-            box=box,
-            place=None if box else item.place,
+            background=self.digest(item.background),
+            adapter=self.digest(adapter) if adapter else None,
+            box=item.box.corners if item.box else None,
+            place=None if item.box else item.place,
             seed=item.seed,
-            settings=settings if box else settings | {"placement": placement},
+            settings=settings,
         )
+
+    def frame(self, background: Path) -> Size:
+        self.digest(background)  # It must be permitted before it is opened.
+        return self.size(background)
+
+    def photos(self, product: Path) -> set[str]:
+        """The digests of all its views, whichever the renderer reads."""
+        return {self.digest(view.photo) for view in find_views(product)}
 
     def view_digests(self, product: Path, view: str | None = None) -> list[str]:
         return [self.digest(path) for files in self.views(product, view) for path in files.paths]

@@ -2,14 +2,31 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from carecom_core.imaging.box import Box
 from carecom_core.products.folders import product_name
+from carecom_core.support.files import legible
 
 OWN_FOLDER = "_carecom"
-"""Under the output folder: records, thumbnails, layers and trained adapters."""
+"""Under the output folder: decisions, records, thumbnails, layers and trained adapters."""
 REVIEW_SHEET = "review.html"
+
+
+@dataclass(frozen=True)
+class Word:
+    """What a table's row says of a picture. It becomes part of the picture's `Decision`."""
+
+    box: Box | None = None
+    automatic: bool = False
+    """Whether the box is handed back to placement."""
+    view: str | None = None
+    seed: int | None = None
+    place: int | None = None
+    remake: bool = False
+    approve: bool = False
+    shown: str | None = None
+    """The drawing that the review sheet showed, if the row came from there."""
 
 
 @dataclass(frozen=True)
@@ -17,23 +34,24 @@ class Item:
     product: Path
     background: Path
     seed: int = 0
-    box: Box | None = None
     view: str | None = None
-    adapter: Path | None = None
     variant: int = 1
     place: int = 1
     """Which of placement's boxes to take, when there is no `box`; 1 is the best."""
-    remake: bool = False
-    """Whether the picture now there was rejected, so that its job must not bring it back."""
+    box: Box | None = None
+    adapter: Path | None = None
+    """The one that the table names."""
+    word: Word = Word()
 
     @cached_property
     def product_name(self) -> str:
-        return product_name(self.product)
+        return legible(product_name(self.product))
 
     @property
-    def column(self) -> str:
-        return self.background.stem + (f"_v{self.variant}" if self.variant > 1 else "")
+    def picture(self) -> str:
+        return picture_name(self.product_name, self.background.stem, self.variant)
 
-    def output(self, suffix: str) -> PurePosixPath:
-        """Relative to the output folder."""
-        return PurePosixPath(self.product_name, f"{self.column}.{suffix}")
+
+def picture_name(product: str, background: str, variant: int) -> str:
+    """Relative to the output folder and without a suffix: every format is the same picture."""
+    return legible(f"{product}/{background}" + (f"_v{variant}" if variant > 1 else ""))

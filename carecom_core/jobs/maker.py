@@ -7,35 +7,36 @@ from datetime import datetime, timezone
 from functools import lru_cache, partial
 from itertools import islice
 
-from carecom_core.imaging.export import layer_files
-from carecom_core.imaging.files import encode_picture
+from carecom_core.imaging.files import encode_picture, read_picture
 from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import mix
+from carecom_core.jobs.forms import encode_layers, encode_pictures, encode_thumbnail
 from carecom_core.jobs.item import Item
-from carecom_core.jobs.job import Job
+from carecom_core.jobs.master import encode_master, read_master
+from carecom_core.jobs.places import Places, needs_placement
 from carecom_core.jobs.record import Record
-from carecom_core.jobs.store import Store
-from carecom_core.jobs.survey import Task, blank_record
+from carecom_core.jobs.survey import Survey
+from carecom_core.jobs.tasks import Export, Task
 from carecom_core.products.cutting.cutter import all_views
 from carecom_core.products.product import Product, View
 from carecom_core.products.reading import Uncut, read_files
-from carecom_core.renderers.contract import Order
 from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 from carecom_core.support.files import write_atomically
 
-THUMBNAIL, REFERENCE = 320, 900
+REFERENCE = 900
 
 
 class Maker:
-    def __init__(self, job: Job, store: Store) -> None:
-        self.job, self.store = job, store
-        self._tailored = lru_cache(2)(job.renderer.tailored)
+    def __init__(self, survey: Survey) -> None:
+        self.job, self.store, self._blank_record = survey.job, survey.store, survey.blank_record
+        self._places = Places(self.job, self.store)
+        self._tailored = lru_cache(2)(self.job.renderer.tailored)
 
     def load_models(self, tasks: list[Task]) -> None:
         """A model that cannot be loaded is the job's fault, not each item's."""
-        if any(task.item.box is None for task in tasks):
+        if any(map(needs_placement, tasks)):
             self.job.placing.load()
         if tasks:
             self.job.renderer.load()
@@ -62,8 +63,8 @@ class Maker:
     def begin(self, batch: Sequence[tuple[Task, Product, Scene]]) -> list[Callable[[], Record]]:
         """Do the models' part now, for tasks that share an adapter, and return the rest of each."""
         started, tasks = time.monotonic(), [task for task, _, _ in batch]
-        orders = [self._order(task.item, product, scene) for task, product, scene in batch]
-        tailoring = tasks[0].item.adapter
+        orders = [self._places.order(task, product, scene) for task, product, scene in batch]
+        tailoring = tasks[0].tailoring
         renderer = self._tailored(tailoring) if tailoring else self.job.renderer
         rests = renderer.begin(orders)
         spent = (time.monotonic() - started) / len(batch)
@@ -72,27 +73,33 @@ class Maker:
             for task, order, rest in zip(tasks, orders, rests, strict=True)
         ]
 
-    def _order(self, item: Item, product: Product, scene: Scene) -> Order:
-        if item.box:
-            return Order(product, scene, item.box, item.seed)
-        return self.job.placing.load().order(product, scene, item.seed, item.place)
+    def export(self, export: Export, scene: Future[Scene] | None) -> Record:
+        """`scene` is given if the export uses the master."""
+        files: dict[str, bytes] = {}
+        if export.original:
+            files |= encode_pictures(export.files, read_picture(self.job.out / export.original))
+        if scene:
+            layers, plate = read_master(self.store.master_path(export.record)), scene.result().plate
+            files |= encode_layers(export.files, layers, plate)
+            if not export.original:
+                files |= encode_pictures(export.files, layers.onto(plate))
+        self.store.add(export.record, files)
+        return export.record
 
     def _complete(
         self, task: Task, background: Picture, rest: Callable[[], Layers], spent: float
     ) -> Record:
-        job, started, layers = self.job, time.monotonic(), rest()
+        started, layers = time.monotonic(), rest()
         picture = layers.onto(background)
-        contents = [encode_picture(picture, job.format)]
-        contents += layer_files(layers, background, job.layers).values() if job.layers else ()
-        small = Picture(picture.thumbnail(THUMBNAIL), profile=picture.profile)
-        record = blank_record(job, task.item)
-        if task.item.remake and (old := self.store.record(record.output)) and old.request:
-            record.rejected = sorted({*old.rejected, old.request.key})
-        record.request, record.box = task.request, layers.box.corners
+        files = encode_pictures(task.files, picture) | encode_layers(task.files, layers, background)
+        record = self._blank_record(task.item)
+        record.request, record.rejections = task.request, len(task.decision.rejected)
+        record.box, record.frame = layers.box.corners, background.size
         record.flags, record.notes = list(layers.flags), list(background.notes)
         record.enlargement = round(layers.enlargement, 3)
         record.seconds = round(spent + time.monotonic() - started, 3)
         record.finished = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        files = dict(zip(job.files(task.item), contents, strict=True))
-        self.store.commit(record, files, encode_picture(small, "jpg"))
+        self.store.commit(
+            record, files, encode_thumbnail(picture), encode_master(layers, background)
+        )
         return record

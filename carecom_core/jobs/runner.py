@@ -14,16 +14,20 @@ from typing import NoReturn
 from carecom_core.imaging.files import read_picture
 from carecom_core.jobs.batches import batches, blocks, product_key, room_for
 from carecom_core.jobs.item import Item
-from carecom_core.jobs.job import Job, Report
+from carecom_core.jobs.job import Job
 from carecom_core.jobs.maker import Maker
 from carecom_core.jobs.record import Record
+from carecom_core.jobs.report import Report
 from carecom_core.jobs.review import write_review
-from carecom_core.jobs.survey import Survey, Task, blank_record
+from carecom_core.jobs.source import without_folders
+from carecom_core.jobs.survey import Survey
+from carecom_core.jobs.tasks import Export, Task
 from carecom_core.products.product import Product
 from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 
 Reading = tuple[Task, Future[Product], Future[Scene]]
+FROM_A_FILE = "the new format was saved from the file that is there, with any retouching or loss"
 
 
 def run(
@@ -32,32 +36,40 @@ def run(
     share: tuple[int, int] = (0, 1),
 ) -> Report:
     """Make what is due. `share` is this process's rank and the number of processes."""
-    rank, processes = share
-    items = job.items
+    return Runner(job, progress).run(_share_of(job, *share))
+
+
+def _share_of(job: Job, rank: int, processes: int) -> list[Item]:
+    """A pair's variants stay together, since each is placed with the others in mind."""
+    pairs: dict[tuple[Path, Path], list[Item]] = {}
+    for item in job.plan.items:
+        pairs.setdefault((item.product, item.background), []).append(item)
+    groups = list(pairs.values())
     if job.renderer.views == "hero":  # Then backgrounds cost more to read than products.
-        items = sorted(items, key=lambda item: item.background)
-    mine = items[rank * len(items) // processes : (rank + 1) * len(items) // processes]
-    return Runner(job, progress).run(mine)
+        groups.sort(key=lambda group: group[0].background)
+    mine = groups[rank * len(groups) // processes : (rank + 1) * len(groups) // processes]
+    return [item for group in mine for item in group]
 
 
 class Runner:
     def __init__(self, job: Job, progress: Callable[[int, int], None]) -> None:
         self.job, self.progress, self.survey = job, progress, Survey(job, dry=False)
         self.store, self.report = self.survey.store, self.survey.report
-        self.maker = Maker(job, self.store)
+        self.maker = Maker(self.survey)
         self.workers = min(8, os.cpu_count() or 1) + 1  # One is usually waiting for the disk.
-        self.pending: deque[tuple[Item, Future[Record]]] = deque()
+        self.pending: deque[tuple[Task | Export, Future[Record]]] = deque()
         self.done = self.total = 0
 
     def run(self, items: list[Item]) -> Report:
         self.store.open()
-        tasks, bad = self.survey.sort(items)
-        for item, cause in bad:
-            self._fail(item, cause)
-        self.total = len(tasks)
-        self.maker.load_models(tasks)
         pool = ThreadPoolExecutor(self.workers)
         try:
+            tasks, exports, bad = self.survey.sort(items)
+            for item, cause in bad:
+                self._fail(item, cause)
+            self.total = len(tasks) + len(exports)
+            self.maker.load_models(tasks)
+            self._run_exports(exports, pool)
             for block in blocks(tasks):
                 self._run_block(block, pool)
         except BaseException:
@@ -68,6 +80,15 @@ class Runner:
         pool.shutdown()
         write_review(self.store)
         return self.report
+
+    def _run_exports(self, exports: list[Export], pool: ThreadPoolExecutor) -> None:
+        exports.sort(key=lambda export: export.item.background)
+        scenes = _read_ahead([each.item.background for each in exports if each.uses_master], pool)
+        for export in exports:
+            self._settle(keep=min(self.workers + 1, room_for(export)))
+            scene = next(scenes) if export.uses_master else None
+            self.pending.append((export, pool.submit(self.maker.export, export, scene)))
+        self._settle(keep=0)
 
     def _run_block(self, block: list[Task], pool: ThreadPoolExecutor) -> None:
         ordered = list(batches(block, self.job.renderer.batch_size))
@@ -91,7 +112,7 @@ class Runner:
             rests = [partial(_raise, error)] if len(batch) == 1 else []
         if rests:
             for (task, _, _), rest in zip(batch, rests, strict=True):
-                self.pending.append((task.item, pool.submit(rest)))
+                self.pending.append((task, pool.submit(rest)))
         else:  # Just one of them may be bad, or the card may have room for no more.
             for one in batch:
                 self._start([one], pool)
@@ -99,7 +120,7 @@ class Runner:
     def _settle(self, keep: int) -> None:
         """Wait until at most `keep` pictures are in flight."""
         while len(self.pending) > keep or (self.pending and self.pending[0][1].done()):
-            item, future = self.pending.popleft()
+            work, future = self.pending.popleft()
             try:
                 record = future.result()
             except Exception as error:  # One bad item must not end a night's run.
@@ -108,20 +129,29 @@ class Runner:
                         f"{self.job.out}: the disk is full. What was finished is safe; "
                         "make room and run the job again"
                     ) from error
-                self._fail(item, str(error) if isinstance(error, UserError) else repr(error))
+                self._fail(work.item, str(error) if isinstance(error, UserError) else repr(error))
             else:
-                self.report.made += 1
-                self.report.notes |= {f"{item.background}: {note}" for note in record.notes}
-                if record.flags:
-                    self.report.flagged[record.output] = [flag.message for flag in record.flags]
+                self._count(work, record)
             self.done += 1
             self.progress(self.done, self.total)
 
+    def _count(self, work: Task | Export, record: Record) -> None:
+        if isinstance(work, Export):
+            self.report.exported += 1
+            if work.original:
+                self.report.remark(record.picture, FROM_A_FILE)
+            return
+        self.report.made += 1
+        self.report.notes |= {f"{work.item.background}: {note}" for note in record.notes}
+        if record.flags:
+            self.report.flagged[work.files[0]] = [flag.message for flag in record.flags]
+
     def _fail(self, item: Item, cause: str) -> None:
-        record = blank_record(self.job, item)
-        self.report.failed[record.output] = cause
+        self.report.failed[self.job.files(item)[0]] = cause
+        inputs = filter(None, (item.product, item.background, item.adapter))
+        stored = without_folders(cause, [self.job.out, *(path.parent for path in inputs)])
         with suppress(UserError):  # The report has the cause even if no record can be written.
-            self.store.fail(record, cause)
+            self.store.fail(self.survey.blank_record(item), stored)
 
 
 def _raise(error: Exception) -> NoReturn:

@@ -1,16 +1,22 @@
 """The output folder. Every write happens here, under one lock that all runs share."""
 
-import enum
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
 
 from filelock import FileLock
+from pydantic import BaseModel
 
+from carecom_core.jobs.decision import FORMAT_VERSION as DECISION_VERSION
+from carecom_core.jobs.decision import Decision
 from carecom_core.jobs.item import OWN_FOLDER
-from carecom_core.jobs.record import FORMAT_VERSION, Record, Request, Stamp
+from carecom_core.jobs.migration import Migrated, RecordV1, migrate, own_sheets
+from carecom_core.jobs.record import FORMAT_VERSION as RECORD_VERSION
+from carecom_core.jobs.record import Record, Stamp, State
 from carecom_core.support.errors import UserError
 from carecom_core.support.files import (
     PARTIAL_SUFFIX,
@@ -19,119 +25,196 @@ from carecom_core.support.files import (
     require_writable,
     write_atomically,
 )
+from carecom_core.support.ownership import Ledger, name_key
 
-
-class State(enum.Enum):
-    DUE = "due"
-    DONE = "done"
-    RETOUCHED = "retouched"
+M = TypeVar("M", bound=BaseModel)
 
 
 class Store:
     def __init__(self, root: Path) -> None:
         self.root, self.own = root, root / OWN_FOLDER
-        self.workshop = self.own / "adapters"
+        self.workshop, self.masters = self.own / "adapters", self.own / "masters"
+        self.thumbnails = self.own / "thumbnails"
         self.lock = FileLock(self.own / "lock")
+        self.ledger = Ledger(root, f"{OWN_FOLDER}/written")
 
     def open(self) -> None:
-        """Make the folder, and clear away what a killed run was writing."""
+        """Make the folder, clear away what a killed run was writing, and migrate old records."""
         require_writable(self.own / "lock")
         with self.lock:
             for partial in self.root.rglob(f".{'[0-9a-f]' * 16}{PARTIAL_SUFFIX}"):
                 if partial.parent != self.workshop:  # Those are written under other locks.
                     partial.unlink(missing_ok=True)
+            for sheet in own_sheets(self.root) if self._unmigrated else ():
+                self.ledger.remember(sheet, [digest_of(sheet)])
+            while self._unmigrated:
+                self._adopt(self._unmigrated.popitem()[1])
 
-    def record_path(self, output: PurePosixPath | str) -> Path:
-        return self.own / "records" / f"{_key(output)}.json"
+    def record_path(self, picture: str) -> Path:
+        return self.own / "records" / f"{_key(picture)}.json"
 
-    def thumbnail_path(self, name: PurePosixPath | str) -> Path:
-        return self.own / "thumbnails" / f"{_key(name)}.jpg"
+    def decision_path(self, picture: str) -> Path:
+        return self.own / "decisions" / f"{_key(picture)}.json"
 
-    def record(self, output: PurePosixPath | str) -> Record | None:
+    def thumbnail_path(self, name: str) -> Path:
+        """Of a picture, or of a product."""
+        return self.thumbnails / f"{_key(name)}.jpg"
+
+    def record(self, picture: str) -> Record | None:
         """None if there is none, or if it is damaged."""
-        return _read(self.record_path(output))
+        if found := _read(self.record_path(picture), Record, RECORD_VERSION):
+            return found
+        old = self._unmigrated.get(name_key(picture))
+        return old.record if old else None
 
     def records(self) -> Iterator[Record]:
-        for path in (self.own / "records").glob("*.json"):
-            with suppress(UserError):
-                yield from filter(None, [_read(path)])
+        return (found for _, found in self._all(Record))
 
-    def state(self, record: Record | None, request: Request, names: list[str]) -> State:
-        if record is None or record.request is None:
-            return State.DUE
-        found = {name: self._digest(name, record) for name in names}
-        stamps = {name: record.files[name] for name in names if name in record.files}
-        if any(found[name] not in {None, s.sha256, s.earlier} for name, s in stamps.items()):
-            return State.RETOUCHED
-        complete = len(stamps) == len(names) and all(
-            found[n] == s.sha256 for n, s in stamps.items()
+    def decision(self, picture: str) -> Decision:
+        path = self.decision_path(picture)
+        if found := _read(path, Decision, DECISION_VERSION):
+            return found
+        if path.exists():
+            raise UserError(
+                f"{path}: holds your decisions on {picture}, and is damaged; "
+                "restore it, or delete it to forget them"
+            )
+        old = self._unmigrated.get(name_key(picture))
+        return old.decision if old else Decision(picture=picture)
+
+    def decide(self, decided: Decision) -> None:
+        """Hold the lock from reading the decision until this."""
+        _write(self.decision_path(decided.picture), decided)
+
+    def states(self, of: Record | None) -> dict[str, State]:
+        return (
+            {name: stamp.state(self.root / name) for name, stamp in of.files.items()} if of else {}
         )
-        wanted = request.key == record.request.key or request.key in record.rejected
-        return State.DONE if complete and wanted and not record.error else State.DUE
 
-    def commit(self, record: Record, files: Mapping[str, bytes], thumbnail: bytes) -> None:
-        """Write the files, unless any would replace something that is not ours.
+    def commit(
+        self, new: Record, files: Mapping[str, bytes], thumbnail: bytes, master: bytes
+    ) -> None:
+        """A new drawing. Its other formats, if another run has made any, become stale."""
+        master_name = f"{_key(new.picture)}-{hashlib.sha256(master).hexdigest()[:8]}.zip"
+        with self.lock:
+            if self.decision(new.picture).approved:
+                raise UserError(
+                    f"{new.picture}: was approved while it was being drawn, and is kept"
+                )
+            old = self.record(new.picture)
+            stamps = old.files if old else {}
+            found = self._require_ours(new.picture, stamps, files)
+            if old and (old.drawing, old.master) != (new.drawing, master_name):
+                stamps = {name: stamp.outdone() for name, stamp in stamps.items()}
+            write_atomically(self.masters / master_name, master)
+            write_atomically(self.thumbnail_path(new.picture), thumbnail)
+            self._save(
+                new.model_copy(update={"files": stamps, "master": master_name}), files, found
+            )
+            if old and old.master and old.master != master_name:
+                self.master_path(old).unlink(missing_ok=True)
 
-        The record goes first and knows both the old and the new content, so a kill at any moment
-        leaves a state that the next run recognises.
-        """
-        digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-        with self.lock, ExitStack() as renames:
-            old = self.record(record.output)
-            stamps = dict(old.files) if old else {}
+    def add(self, to: Record, files: Mapping[str, bytes]) -> None:
+        """More files of a drawing that is there."""
+        with self.lock:
+            now = self.record(to.picture)
+            if now is None or (now.drawing, now.master) != (to.drawing, to.master):
+                raise UserError(f"{to.picture}: another run drew it again meanwhile")
+            self._save(now, files, self._require_ours(now.picture, now.files, files))
+
+    def master_path(self, of: Record) -> Path:
+        return self.masters / Path(of.master or "none").name
+
+    def amend(self, picture: str, news: dict[str, Any]) -> None:
+        with self.lock:
+            if now := self.record(picture):
+                _write(self.record_path(picture), now.model_copy(update=news))
+
+    def fail(self, blank: Record, error: str) -> None:
+        with self.lock:
+            old = self.record(blank.picture)
+            # A damaged record is kept as evidence.
+            if old or not self.record_path(blank.picture).exists():
+                failed = old if old and old.request else blank
+                _write(self.record_path(blank.picture), failed.model_copy(update={"error": error}))
+
+    def _require_ours(
+        self, picture: str, stamps: Mapping[str, Stamp], files: Mapping[str, bytes]
+    ) -> dict[str, str | None]:
+        """The digests of what `files` would replace, which must be ours or already equal."""
+        found = {}
+        for name, content in files.items():
+            stamp = stamps.get(name, Stamp(sha256=""))
+            found[name] = stamp.digest_now(self.root / name)
+            if found[name] not in {None, stamp.sha256, stamp.earlier, _digest(content)}:
+                path = self.record_path(picture)
+                damaged = path.exists() and not self.record(picture)
+                why = f"its record, {path}, is damaged" if damaged else "this job did not write it"
+                raise UserError(
+                    f"{self.root / name}: was left as it is, because {why}; move it away to remake it"
+                )
+        return found
+
+    def _save(
+        self, of: Record, files: Mapping[str, bytes], found: Mapping[str, str | None]
+    ) -> None:
+        """The record goes first and knows both contents, so the next run recognises any kill."""
+        stamps = dict(of.files)
+        with ExitStack() as renames:
             for name, content in files.items():
-                found, known = self._digest(name, old), stamps.get(name)
-                if found not in {
-                    None,
-                    digests[name],
-                    *((known.sha256, known.earlier) if known else ()),
-                }:
-                    damaged = old is None and self.record_path(record.output).exists()
-                    why = (
-                        f"its record, {self.record_path(record.output)}, is damaged"
-                        if damaged
-                        else "this job did not write it"
-                    )
-                    raise UserError(
-                        f"{self.root / name}: was left as it is, because {why}; "
-                        "move it away to remake it"
-                    )
                 partial = renames.enter_context(atomic_path(self.root / name))
                 partial.write_bytes(content)
-                modified = partial.stat().st_mtime_ns
                 stamps[name] = Stamp(
-                    sha256=digests[name], size=len(content), modified_ns=modified, earlier=found
+                    sha256=_digest(content),
+                    size=len(content),
+                    modified_ns=partial.stat().st_mtime_ns,
+                    earlier=found[name],
                 )
-            write_atomically(self.thumbnail_path(record.output), thumbnail)
-            self._write(record.model_copy(update={"files": stamps}))
+            _write(
+                self.record_path(of.picture), of.model_copy(update={"files": stamps, "error": None})
+            )
 
-    def fail(self, record: Record, error: str) -> None:
-        with self.lock:
-            old = self.record(record.output)
-            # A damaged record is kept as evidence.
-            if old or not self.record_path(record.output).exists():
-                self._write((old or record).model_copy(update={"error": error}))
+    @cached_property
+    def _unmigrated(self) -> dict[str, Migrated]:
+        """A dry run reads these in place."""
+        return migrate(self._all(RecordV1), self.root)
 
-    def _write(self, record: Record) -> None:
-        content = json.dumps(record.model_dump(), indent=1).encode()
-        write_atomically(self.record_path(record.output), content)
+    def _adopt(self, old: Migrated) -> None:
+        """Each step may be repeated after a kill."""
+        picture = old.record.picture
+        if not self.record_path(picture).exists():
+            if old.decision != Decision(picture=picture):
+                self.decide(old.decision)
+            with suppress(FileNotFoundError):
+                (self.thumbnails / f"{old.files[0].stem}.jpg").replace(self.thumbnail_path(picture))
+            _write(self.record_path(picture), old.record)
+        for path in old.files:
+            path.unlink(missing_ok=True)
 
-    def _digest(self, name: str, record: Record | None) -> str | None:
-        path, stamp = self.root / name, record.files.get(name) if record else None
-        if not path.is_file():
-            return None
-        return stamp.digest_now(path) if stamp else digest_of(path)
+    def _all(self, kind: type[M]) -> Iterator[tuple[Path, M]]:
+        for path in (self.own / "records").glob("*.json"):
+            with suppress(UserError):
+                if found := _read(path, kind, RECORD_VERSION):
+                    yield path, found
 
 
-def _key(name: PurePosixPath | str) -> str:
-    return hashlib.sha256(str(name).encode(errors="surrogatepass")).hexdigest()[:24]
+def _key(name: str) -> str:
+    return name_key(f"{name}/")  # The slash keeps these apart from version 1's keys.
 
 
-def _read(path: Path) -> Record | None:
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _write(path: Path, stored: BaseModel) -> None:
+    write_atomically(path, json.dumps(stored.model_dump(), indent=1).encode())
+
+
+def _read(path: Path, kind: type[M], latest: int) -> M | None:
     try:
         content = json.loads(path.read_bytes())
-        if content["format_version"] > FORMAT_VERSION:
+        if content["format_version"] > latest:
             raise UserError(f"{path}: was written by a later release; update ComfyUI-CareCom")
-        return Record.model_validate(content)
+        return kind.model_validate(content)
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from carecom_core.imaging.files import format_of, list_folder, list_pictures
-from carecom_core.products.listing import listing_for
+from carecom_core.imaging.formats import format_of, list_folder, list_pictures, passed_over
+from carecom_core.products.listing import LISTING, listing_for, unused_in_listing
 from carecom_core.products.product import require_view_count
 from carecom_core.support.errors import UserError, about
-from carecom_core.support.files import folded
+from carecom_core.support.files import folded, legible
 
 MASK_ENDINGS = "_mask", "-mask", ".mask", " mask", "_Mask", "-Mask"
 MASK_SUFFIXES = ".png", ".PNG", ".jpg", ".JPG", ".jpeg", ".tif", ".tiff", ".webp"
 MASK_FOLDERS = "masks", "Masks", "mask", "mattes"
+OWN_ADAPTER = "adapter.safetensors"
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,34 @@ def files_of(product: Path) -> list[Path]:
     return [*pictures, *filter(None, [listing_for(product)])]
 
 
+def unused_in(product: Path) -> list[str]:
+    """Notes on what a product's folder holds besides its views."""
+    if not product.is_dir():
+        return []
+    return passed_over(product, {*_with_folders(find_views(product)), product / OWN_ADAPTER})
+
+
+def unused_among_products(folder: Path, others: Iterable[Path] = ()) -> list[str]:
+    """The same, for a folder of products. `others` have a use of their own."""
+    products = product_paths(folder)
+    adapters = [adapter_beside(product) for product in products]
+    pictures = _with_folders(pair_masks(list_pictures(folder)))
+    notes = passed_over(folder, {*products, *adapters, *pictures, *others, folder / LISTING})
+    return notes + unused_in_listing(folder / LISTING, products)
+
+
+def _with_folders(views: Iterable[ViewFiles]) -> list[Path]:
+    return [each for view in views for path in view.paths for each in (path, path.parent)]
+
+
+def adapter_beside(product: Path) -> Path:
+    return product.parent / f"{product_name(product)}.safetensors"
+
+
 def find_hero(views: list[ViewFiles], name: str | None) -> int:
     """The index of the view with that file name or stem; the first if there is no name."""
     for index, files in enumerate(views):
-        if name in {None, files.photo.name, files.photo.stem}:
+        if name is None or legible(name) in map(legible, (files.photo.name, files.photo.stem)):
             return index
     names = ", ".join(files.photo.name for files in views)
     raise UserError(f"{views[0].photo.parent}: has no view named {name!r}; its views are {names}")

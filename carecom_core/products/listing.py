@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
+from carecom_core.imaging.formats import some_of
 from carecom_core.products.facts import Facts, parse_height, parse_stance, parse_unit
 from carecom_core.support.errors import UserError, about
 from carecom_core.support.files import folded
@@ -28,17 +30,39 @@ def listed_facts(product: Path) -> Facts:
     if not (listing := listing_for(product)):
         return Facts()
     with about(listing):
-        status = listing.stat()
-        header, rows = _read(listing, status.st_mtime_ns, status.st_size)
-        names = {folded(product.name), folded(product.name if product.is_dir() else product.stem)}
+        header, rows = _current(listing)
         said = {}
-        for line, cells in sorted(row for name in names for row in rows.get(name, [])):
+        for line, cells in sorted(row for name in _names(product) for row in rows.get(name, [])):
             with about(f"line {line}"):
                 said[_facts(filled_cells(header, cells))] = line
         if len(said) > 1:
             first, second, *_ = said.values()
             raise UserError(f"lines {first} and {second} disagree about {product.name}")
         return next(iter(said), Facts())
+
+
+def unused_in_listing(listing: Path, products: Iterable[Path]) -> list[str]:
+    """Notes on columns that are not read, and on rows that name none of `products`."""
+    try:
+        header, rows = _current(listing)
+    except (UserError, OSError):  # It is missing, or each product will report its fault.
+        return []
+    known = {"", *(name for product in products for name in _names(product))}
+    read = {"", "product", "format_version", *filter(_is_fact, header)}
+    unused = {
+        "these columns are ignored": [heading for heading in header if heading not in read],
+        "these rows name no product": [name for name in rows if name not in known],
+    }
+    return [f"{listing}: {what}: {some_of(names)}" for what, names in unused.items() if names]
+
+
+def _names(product: Path) -> set[str]:
+    return {folded(product.name), folded(product.name if product.is_dir() else product.stem)}
+
+
+def _current(listing: Path) -> tuple[list[str], Rows]:
+    status = listing.stat()
+    return _read(listing, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(8)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from carecom_core.imaging.files import convert
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.masks import fit_mask
 from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.pixels import Array, size_of, to_depth
+from carecom_core.imaging.pixels import Array, size_of, thinned, to_depth
 from carecom_core.products.cutout import Cutout
 from carecom_core.products.cutting.keying import sheet_of
 from carecom_core.products.facts import Facts
@@ -25,6 +26,7 @@ from carecom_core.support.limits import MAX_VIEWS
 ADVICE = "settle it with a box, points or a mask"
 FAINTEST, EXPANSE = 12, 7
 """The least alpha level, and the least width in pixels, that count as glass."""
+FINGERPRINT_SIZE = 256
 SPECK = 0.002
 """Islands below this share of the largest are dust left by the masking tool."""
 
@@ -84,6 +86,12 @@ class View:
     def swatch(self) -> Array:
         """A small RGBA copy of the cut-out, for judging colours."""
         return self.cutout.thumbnail(64)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the photo's pixels, so it is the same from a file and from a graph."""
+        pixels = to_depth(thinned(self.pixels, FINGERPRINT_SIZE), np.uint8)
+        return hashlib.sha256(pixels.tobytes()).hexdigest()[:16]
 
     @cached_property
     def in_a_scene(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -50,6 +50,7 @@ class Commission:
 class Renderer(ABC):
     views: ClassVar[Literal["hero", "all"]]
     """Which of a product's views it draws from. No others need be read."""
+    generative: ClassVar[bool]
 
     @property
     @abstractmethod
@@ -89,6 +90,6 @@ class Renderer(ABC):
 
     def _deliver(self, order: Order, rest: Rest) -> Layers:
         drawn_from = order.product.hero if self.views == "hero" else order.product
-        layers = rest().flagged(*order.flags, *drawn_from.flags)
+        layers = replace(rest(), generated=self.generative).flagged(*order.flags, *drawn_from.flags)
         in_front = order.scene.in_front
         return layers if in_front is None else layers.behind(in_front)

@@ -30,6 +30,7 @@ class Canvas:
 @dataclass(frozen=True, kw_only=True)
 class Windowed(Renderer):
     views = "all"
+    generative = True
 
     look: Look = Look()
     fit_box: bool = True

@@ -1,6 +1,6 @@
 """Placement in pixels: between this package's pictures and `ftopnet_core`'s tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -15,11 +15,13 @@ from carecom_core.imaging.tensors import to_batch
 from carecom_core.products.product import Product, View
 from carecom_core.renderers.contract import Order
 from carecom_core.scene.scene import Scene
-from ftopnet_core.candidates import Constraints
+from ftopnet_core.candidates import DISTINCT, Constraints
 from ftopnet_core.placer import Placer, SeenBackground, SeenProduct
 
 CROWDED = 0.6
 THUMBNAIL = 448
+MOST_PLACES = 100
+NO_NEW_PLACE = Flag("place", "every place has been shown or rejected; give a box")
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,25 @@ class Placement:
         ]
         return Found(places, found.heat.numpy())
 
-    def order(self, product: Product, scene: Scene, seed: int = 0, rank: int = 1) -> Order:
-        """The product in the best place, or a later one. Past the last, they come round again."""
-        places = self.find(product, scene.plate, rank, seed).places
-        place = places[(rank - 1) % len(places)]
-        return Order(product, scene, place.box, seed, place.flags)
+    def order(
+        self,
+        product: Product,
+        scene: Scene,
+        seed: int = 0,
+        rank: int = 1,
+        avoid: Sequence[Box] = (),
+    ) -> Order:
+        """The product in the best place or a later one, and on from there while it is to `avoid`.
+
+        Past the last place, they come round again.
+        """
+        places = self.find(product, scene.plate, MOST_PLACES if avoid else rank, seed).places
+        start = (rank - 1) % len(places)
+        for place in places[start:] + places[:start]:
+            if all(place.box.overlap(box) < DISTINCT for box in avoid):
+                return Order(product, scene, place.box, seed, place.flags)
+        place = places[(start + len(avoid)) % len(places)]
+        return Order(product, scene, place.box, seed, (*place.flags, NO_NEW_PLACE))
 
 
 def _in_srgb(pixels: Array, profile: bytes | None) -> Array:

@@ -25,10 +25,11 @@ def read_text(path: Path) -> str:
 
 def find_table(text: str, is_header: Callable[[list[str]], bool]) -> tuple[list[str], Lines] | None:
     """The first header, in lower case, and the rows under it that are not empty or a repeat of it."""
+    lines = io.StringIO(text, newline="").readlines()
     for delimiter in ",;\t|":
-        lines = _lines(text, delimiter)
-        if header := next(filter(is_header, (_folded(cells) for _, cells in lines)), None):
-            return header, (row for row in lines if any(row[1]) and _folded(row[1]) != header)
+        for end, cells in _rows(lines, delimiter):
+            if is_header(header := _folded(cells)):
+                return header, _body(lines, delimiter, end, header)
     return None
 
 
@@ -42,10 +43,28 @@ def _folded(cells: list[str]) -> list[str]:
     return [cell.casefold() for cell in cells]
 
 
-def _lines(text: str, delimiter: str) -> Lines:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _body(lines: list[str], delimiter: str, start: int, header: list[str]) -> Lines:
+    for end, cells in _rows(lines, delimiter, start):
+        if end - start > 1:  # A cell may have several lines, but only between proper quotes.
+            try:
+                list(
+                    csv.reader(
+                        lines[start:end], delimiter=delimiter, skipinitialspace=True, strict=True
+                    )
+                )
+            except csv.Error as error:
+                raise UserError(f"line {start + 1}: has a quote that is not closed") from error
+        if any(cells) and _folded(cells) != header:
+            yield end, cells
+        start = end
+
+
+def _rows(lines: list[str], delimiter: str, start: int = 0) -> Lines:
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            yield reader.line_num, [cell.strip().strip("\ufeff\u200b") for cell in cells]
+            yield start + reader.line_num, [cell.strip().strip("\ufeff\u200b") for cell in cells]
     except csv.Error as error:
-        raise UserError(f"line {reader.line_num}: {error}") from error
+        raise UserError(
+            f"line {start + reader.line_num}: {error}; is a quote not closed?"
+        ) from error

@@ -1,5 +1,12 @@
-"""Progress bars, argument types and the handling of mistakes."""
+"""Progress bars, options and the handling of mistakes."""
 
-from ftopnet_core.support.terminal import Bar, number_in, run_command, whole_number
+from ftopnet_core.support.terminal import (
+    Bar,
+    Parser,
+    number_in,
+    refuse_idle,
+    run_command,
+    whole_number,
+)
 
-__all__ = ["Bar", "number_in", "run_command", "whole_number"]
+__all__ = ["Bar", "Parser", "number_in", "refuse_idle", "run_command", "whole_number"]

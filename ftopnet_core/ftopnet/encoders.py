@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torchvision import models
 
 from ftopnet_core.ftopnet.config import Config
-from ftopnet_core.support.errors import UserError
+from ftopnet_core.support.download import cached, fetch
 
 RESNET_REPOSITORY = "timm/resnet18.a1_in1k"
 RESNET_WIDTH = 256
@@ -36,13 +36,10 @@ class ResNet(nn.Sequential):
             self.add_module(name, getattr(whole, name))
 
     def load_imagenet(self) -> None:
-        from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file
 
-        try:
-            tensors = load_file(hf_hub_download(RESNET_REPOSITORY, "model.safetensors"))
-        except OSError as error:
-            raise UserError(f"{RESNET_REPOSITORY} could not be downloaded") from error
+        source = RESNET_REPOSITORY, "model.safetensors"
+        tensors = load_file(cached(*source) or fetch(*source))
         self.load_state_dict({name: tensors[name] for name in self.state_dict()})
 
 

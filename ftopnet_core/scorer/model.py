@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, grid_sample, normalize
+from torch.nn.functional import avg_pool2d, normalize
 
-from ftopnet_core.geometry import box_means, offset, side
+from ftopnet_core.geometry import box_means, offset, sampled, side
 from ftopnet_core.scorer import backbone
 from ftopnet_core.scorer.heads import WIDTH, Occupancy, Room, Support
 from ftopnet_core.scorer.hiding import GRID
@@ -73,9 +73,7 @@ class Scorer(nn.Module):
         maps = self.support(reading.features, everything, kind, shapes, feet).mT
         x = torch.lerp(boxes[..., :1], boxes[..., 2:3], boxes.new_tensor([1 / 6, 1 / 2, 5 / 6]))
         at = torch.stack([x, (boxes[..., 3:] - 0.5 / FEET).expand_as(x)], dim=-1) * 2 - 1
-        support, scale, _ = grid_sample(
-            maps.view(-1, 3, FEET, FEET), at, padding_mode="border", align_corners=False
-        ).unbind(1)
+        support, scale, _ = sampled(maps.view(-1, 3, FEET, FEET), at).unbind(1)
         return prior_terms(boxes) | {
             "room": self.room(reading.features, kind, shapes, boxes),
             "support": support.mean(dim=-1),

@@ -11,6 +11,7 @@ from pathlib import Path
 from ftopnet_core.support.errors import UserError
 
 PARTIAL_SUFFIX = ".partial"
+_STRAY_BYTES_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 
 
 @contextmanager
@@ -43,9 +44,14 @@ def digest_of(path: Path) -> str:
     return digest.hexdigest()
 
 
+def legible(name: str) -> str:
+    """A file's name as real text, even if an old system saved it in Latin-1."""
+    return name.translate(_STRAY_BYTES_AS_LATIN_1)
+
+
 def folded(name: str) -> str:
     """A file's name as Windows and macOS compare it."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", legible(name)).casefold()
 
 
 def require_file(path: Path) -> None:

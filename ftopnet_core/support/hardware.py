@@ -1,11 +1,15 @@
 """Which device and number format to compute in."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+AMPERE = 8, 0
+EARLIER_TENSOR_CORES = re.compile(r"RTX|V100|TITAN V|\bT4G?\b")
+"""By name, because a GTX 16xx reports the same compute capability as these."""
 
 
 def best_device() -> torch.device:
@@ -15,18 +19,28 @@ def best_device() -> torch.device:
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
-def cpu_has_bf16() -> bool:
-    """Whether the CPU multiplies bfloat16 natively. Emulating it is slower than fp32."""
-    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+def cpu_has(feature: str) -> bool:
+    """An older torch has no public way to ask, and gets the answer that is safe: no."""
+    can_ask = hasattr(torch.cpu, "get_capabilities")
+    return can_ask and bool(torch.cpu.get_capabilities().get(feature))
+
+
+def has_sound_fp16(device: torch.device) -> bool:
+    """Only a card with tensor cores. A GTX 16xx, and macOS since 14.5, draw black in fp16."""
+    if device.type != "cuda":
+        return False
+    if torch.cuda.get_device_capability(device) >= AMPERE:
+        return True
+    return bool(EARLIER_TENSOR_CORES.search(torch.cuda.get_device_name(device)))
 
 
 def compute_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
-    """The named precision or, for "auto", the fastest that `device` has natively."""
+    """The named precision or, for "auto", the fastest that is safe on `device`."""
     if precision != "auto":
         return PRECISIONS[precision]
-    if device.type == "cpu":
-        return torch.bfloat16 if cpu_has_bf16() else torch.float32
-    return torch.float16
+    if device.type == "cpu":  # Emulated bf16 is slower than fp32.
+        return torch.bfloat16 if cpu_has("avx512_bf16") or cpu_has("amx_bf16") else torch.float32
+    return torch.float16 if has_sound_fp16(device) else torch.float32
 
 
 def wide_range_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ftopnet_core.support.download import cached, fetch
 from ftopnet_core.support.errors import UserError
 
 
@@ -29,29 +30,26 @@ class HubModel:
 
     def locate(self, folder: Path | None) -> Path:
         """`folder` if it holds the files; else their place in the cache, fetched if need be."""
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
         if folder and all((folder / name).is_file() for name in self.files):
             return folder
-        paths = [
-            try_to_load_from_cache(self.repository, n, revision=self.revision) for n in self.files
-        ]
-        if not all(isinstance(path, str) for path in paths):
+        paths = [cached(self.repository, name, self.revision) for name in self.files]
+        if not all(paths):
             print(f"downloading {self.title} ({self.megabytes} MB)", file=sys.stderr)
-            try:
-                paths = [
-                    hf_hub_download(self.repository, n, revision=self.revision) for n in self.files
-                ]
-            except Exception as error:  # Each version of the library has its own HTTP client's.
-                raise self.missing(folder) from error
-        return Path(str(paths[0])).parent
+        try:
+            found = [
+                path or fetch(self.repository, name, self.revision)
+                for path, name in zip(paths, self.files, strict=True)
+            ]
+        except UserError as error:
+            raise self.missing(folder) from error
+        return found[0].parent
 
     def missing(self, folder: Path | None) -> MissingModel:
         own = self.option and f"a folder, and name that folder with {self.option}"
         where = folder or own or f"a folder DIR/{self.folder_name}, and give --models DIR"
         return MissingModel(
-            f"{self.title} could not be loaded. Download {' and '.join(self.files)} from "
-            f"https://huggingface.co/{self.repository} into {where}"
+            f"{self.title} could not be loaded. Run this again to resume, or download "
+            f"{' and '.join(self.files)} from https://huggingface.co/{self.repository} into {where}"
         )
 
     @contextmanager

@@ -1,8 +1,10 @@
 """What the two commands share: progress bars, argument types and the handling of mistakes."""
 
 import argparse
+import io
+import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 from weakref import WeakSet
 
@@ -62,8 +64,41 @@ def _bounded(parse: Callable[[str], N], low: N, high: N) -> Callable[[str], N]:
     return number
 
 
+class Parser(argparse.ArgumentParser):
+    """No option is dropped in silence. `given` maps the name of each that was typed to its flag."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _StoreOnce)
+        self.set_defaults(given={})
+
+
+class _StoreOnce(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: Any, value: Any, flag: str | None = None
+    ) -> None:
+        value = self.const if self.nargs == 0 else value
+        if self.dest in args.given and getattr(args, self.dest) != value:
+            parser.exit(2, f"{parser.prog}: {flag} is given more than once; it takes one value\n")
+        args.given = args.given | {self.dest: flag}
+        setattr(args, self.dest, value)
+
+
+def refuse_idle(args: argparse.Namespace, names: Iterable[str], why: str) -> None:
+    """Refuse any of these options that was typed, since it could change nothing."""
+    for name in names:
+        if name in args.given:
+            raise UserError(f"{args.given[name]} has no effect {why}")
+
+
 def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     """Call the chosen subcommand's `run`, and turn a user's mistake into one line."""
+    for stream in (sys.stdout, sys.stderr):  # A name need not fit the console's code page.
+        if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
+            stream.reconfigure(errors="backslashreplace")
+    # diffusers remarks on packages that we never use, and the hub on each retry of a download.
+    for library in ("DIFFUSERS", "HF_HUB"):
+        os.environ.setdefault(f"{library}_VERBOSITY", "error")
     arguments = parser.parse_args(argv)
     try:
         return int(arguments.run(arguments) or 0)

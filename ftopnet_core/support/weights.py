@@ -1,7 +1,8 @@
 """Safetensors files that say what they hold, and strict loading."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from ftopnet_core.support.errors import UserError, about
-from ftopnet_core.support.files import atomic_path, require_file
+from ftopnet_core.support.files import atomic_path, require_file, require_writable
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class WeightsFormat:
     version: int
 
     def save(self, path: Path, tensors: Mapping[str, Tensor], settings: Mapping[str, Any]) -> None:
+        self.require_room(path)
         metadata = {
             "kind": self.kind,
             "format_version": str(self.version),
@@ -37,16 +39,24 @@ class WeightsFormat:
                 raise OSError(str(error)) from error
             partial.chmod(mode)  # safetensors ignores the umask and writes for the owner alone.
 
+    def require_room(self, path: Path) -> None:
+        """Weights replace only their own kind."""
+        if path.is_file() and path.stat().st_size:
+            try:
+                self.settings_of(path)
+            except UserError as error:
+                raise UserError(f"{error}, so it is not replaced; name another file") from error
+        require_writable(path)
+
+    def settings_of(self, path: Path) -> dict[str, Any]:
+        with _opened(path) as file:
+            return self.settings(file.metadata() or {})
+
     def load(self, path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         """The file's tensors, copied so that it may be replaced, and its settings."""
-        require_file(path)
-        with about(path):
-            try:
-                with safe_open(path, "pt") as file:
-                    settings = self.settings(file.metadata() or {})
-                    return {name: file.get_tensor(name).clone() for name in file.keys()}, settings  # noqa: SIM118
-            except (SafetensorError, OSError) as error:
-                raise UserError(f"is damaged or is not a safetensors file ({error})") from error
+        with _opened(path) as file:
+            settings, names = self.settings(file.metadata() or {}), file.keys()
+            return {name: file.get_tensor(name).clone() for name in names}, settings
 
     def settings(self, metadata: Mapping[str, str]) -> dict[str, Any]:
         if metadata.get("kind") != self.kind:
@@ -62,6 +72,17 @@ class WeightsFormat:
             f"has format version {version}, and this release reads up to {self.version}; "
             "update ComfyUI-CareCom"
         )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    require_file(path)
+    with about(path):
+        try:
+            with safe_open(path, "pt") as file:
+                yield file
+        except (SafetensorError, OSError) as error:
+            raise UserError(f"is damaged or is not a safetensors file ({error})") from error
 
 
 def require_shapes(

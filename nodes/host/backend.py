@@ -37,6 +37,7 @@ class HostBackend(Backend[Encoded]):
         batches = sampler.sampler_name in NOISELESS
         super().__init__(
             binding_of(model).base,
+            binding_of(model).adapter,
             asdict(sampler) | {"graph": graph},
             pictures_at_once(model.load_device) if batches else 1,
         )

@@ -6,6 +6,7 @@ whose extra inputs differ, so a call is either wholly conditional or has no feat
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -77,11 +78,24 @@ def bind(model: ModelPatcher, binding: Binding) -> None:
         model.set_model_attn2_patch(_extend_context)
     model.set_attachments(KEY, binding)
     if calibrators := binding.calibrators():
-        outputs, inputs = binding.base.shapes[PROJECTION + "weight"]
-        projection = nn.Linear(inputs, outputs, device="meta")
-        projection.load_state_dict(binding.base.read(PROJECTION), assign=True)
-        options[CALIBRATION] = Calibration(calibrators, projection, binding.switches)
-        model.set_additional_models(KEY, [patcher_for(options[CALIBRATION])])
+        patcher = _calibration(calibrators, binding)
+        options[CALIBRATION] = patcher.model
+        model.set_additional_models(KEY, [patcher])
+
+
+def _calibration(calibrators: Calibrators, binding: Binding) -> ModelPatcher:
+    outputs, inputs = binding.base.shapes[PROJECTION + "weight"]
+    projection = nn.Linear(inputs, outputs, device="meta")
+    projection.load_state_dict(binding.base.read(PROJECTION), assign=True)
+    patcher = patcher_for(Calibration(calibrators, projection, binding.switches))
+    # How the host copies it for another card. Every card still calls this one, which is small
+    # and moves its weights to the features.
+    patcher.cached_patcher_init = _copy, (calibrators, binding)
+    return patcher
+
+
+def _copy(calibrators: Calibrators, binding: Binding, **_: Any) -> ModelPatcher:
+    return _calibration(copy.deepcopy(calibrators), binding)
 
 
 def with_switches(model: ModelPatcher, switches: Switches) -> ModelPatcher:

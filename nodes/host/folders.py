@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,6 +62,21 @@ def model_file(kind: str, name: str) -> Path:
     return Path(folder_paths.get_full_path_or_raise(kind, name))
 
 
+def typed(widget: str, name: str) -> str:
+    """An empty name would stand for the whole input or output folder."""
+    if not name.strip():
+        raise UserError(f"{widget}: is empty; type a name")
+    return name
+
+
+def file_stem(name: str) -> str:
+    """The `name` widget of a node that saves. It may start with subfolders."""
+    parts = re.split(r"[/\\]", typed("name", name).strip())
+    if "\0" in name or not all(part.strip(". ") for part in parts):
+        raise UserError(f"name: {name!r} is not a plain name, such as mug or spring/mug")
+    return "/".join(parts)
+
+
 def readable(name: str | Path) -> Path:
     """A relative name is in the input folder; one under `@samples` is in the pack's own."""
     first, *rest = Path(name).parts or [""]
@@ -77,7 +93,7 @@ def readable_product(path: Path) -> Path:
 
 def stamps(name: str) -> list[tuple[str, int]]:
     """What changes when anything in the folder does, or the file, its mask or `products.csv`."""
-    path = readable(name)
+    path = readable(typed("path", name))
     files = list(path.rglob("*"))
     with suppress(UserError):  # It need not be a product.
         files += files_of(path)

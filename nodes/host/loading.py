@@ -26,6 +26,7 @@ from carecom_core.support.hardware import compute_dtype, fast_layout, wide_range
 from carecom_core.support.weights import require_shapes, shapes_of
 
 from .binding import Binding, bind
+from .memory import hosted_dtype
 from .references import Encoder
 
 
@@ -36,7 +37,7 @@ def load_all(checkpoint: Checkpoint, precision: str) -> tuple[ModelPatcher, comf
     return (
         model,
         load_vae(checkpoint, precision),
-        Encoder(checkpoint, model.model.get_dtype_inference()),
+        Encoder(checkpoint, hosted_dtype(precision)),
     )
 
 

@@ -4,6 +4,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import comfy.model_management as management
+import psutil
 import torch
 from comfy.cli_args import args as launch_flags
 from comfy.model_patcher import ModelPatcher
@@ -12,7 +13,8 @@ from torch import nn
 from carecom_core.products.cutting.cutter import Cutter
 from carecom_core.products.cutting.models import CuttingModels
 from carecom_core.scene.placement import Placement
-from carecom_core.support.hardware import wide_range_dtype
+from carecom_core.support.errors import UserError
+from carecom_core.support.hardware import compute_dtype, wide_range_dtype
 from ftopnet_core.methods import Method
 from ftopnet_core.placer import Placer
 from ftopnet_core.storage import SHIPPED
@@ -20,9 +22,35 @@ from ftopnet_core.storage import SHIPPED
 from . import folders
 from .progress import Progress
 
+BYTES_PER_PIXEL = 32
+"""A background and a composite, each with its mask, as floats."""
+
 
 def patcher_for(module: nn.Module) -> ModelPatcher:
     return ModelPatcher(module, management.get_torch_device(), management.unet_offload_device())
+
+
+def precision_of(asked: str) -> str:
+    return "fp32" if asked == "auto" and launch_flags.force_fp32 else asked
+
+
+def hosted_dtype(precision: str = "auto") -> torch.dtype:
+    """For plain torch layers: fp16 only where the host would use it, and for attention too."""
+    device, precision = management.get_torch_device(), precision_of(precision)
+    if precision != "auto" or device.type == "cpu":
+        return compute_dtype(device, precision)
+    sound = management.should_use_fp16(device) and not management.force_upcast_attention_dtype()
+    return torch.float16 if sound else torch.float32
+
+
+def require_room_for(pixels: int, what: str) -> None:
+    """A graph holds every picture of a list at once, at each node."""
+    needed, free = pixels * BYTES_PER_PIXEL, psutil.virtual_memory().available
+    if needed > free:
+        raise UserError(
+            f"{what} would need about {needed / 1e9:.0f} GB of memory in a graph, and "
+            f"{free / 1e9:.0f} GB is free; use Catalogue Run, which takes them one at a time"
+        )
 
 
 def load(patcher: ModelPatcher) -> None:
@@ -40,11 +68,7 @@ def hosted_cutter() -> Cutter:
 
 @cache
 def _cutting_models() -> ModelPatcher:
-    dtype = (
-        torch.float32
-        if launch_flags.force_fp32
-        else wide_range_dtype(management.get_torch_device())
-    )
+    dtype = wide_range_dtype(management.get_torch_device(), precision_of("auto"))
     return patcher_for(CuttingModels(folders.models()).to(dtype))
 
 
@@ -57,8 +81,6 @@ def hosted_placement(method: Method, weights: Path | None = None) -> Placement:
 
 @lru_cache(maxsize=2)
 def _placement(method: Method, weights: Path, _stamps: tuple[int, ...]) -> Placement:
-    placer = Placer(method, weights, folders.dinov2()).reduce_precision(
-        management.get_torch_device()
-    )
+    placer = Placer(method, weights, folders.dinov2()).with_precision(hosted_dtype())
     patcher = patcher_for(placer)
     return Placement(placer, prepare=lambda: load(patcher))

@@ -8,6 +8,7 @@ import comfy.utils
 from comfy_execution.utils import get_executing_context
 from server import PromptServer
 
+from carecom_core.support.files import legible
 from carecom_core.support.terminal import Bar
 
 
@@ -28,10 +29,10 @@ class Progress:
 def show(text: str) -> None:
     """Write on the running node."""
     if context := get_executing_context():
-        PromptServer.instance.send_progress_text(text, context.node_id)
+        PromptServer.instance.send_progress_text(legible(text), context.node_id)
 
 
 def tell(text: str) -> None:
     show(text)
     if text:
-        logging.getLogger("CareCom").info("CareCom: %s", text)
+        logging.getLogger("CareCom").info("CareCom: %s", legible(text))

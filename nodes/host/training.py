@@ -1,6 +1,7 @@
 """Finetuning inside a node."""
 
 import gc
+from dataclasses import replace
 from pathlib import Path
 
 import comfy.model_management as management
@@ -13,6 +14,7 @@ from carecom_core.support.loop import History, Run
 from carecom_core.support.team import Team
 
 from .binding import binding_of
+from .memory import precision_of
 from .progress import Progress
 
 
@@ -27,6 +29,7 @@ def finetune_model(model: ModelPatcher, product: Product, out: Path, settings: S
     )
 
     binding = binding_of(model)
+    settings = replace(settings, precision=precision_of(settings.precision))
     management.unload_all_models()
     run = Run(Team(management.get_torch_device()), Progress("finetuning"))
     try:

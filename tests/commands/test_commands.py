@@ -2,14 +2,13 @@ import csv
 import json
 from functools import partial
 
-import huggingface_hub
 import numpy as np
 import pytest
 from PIL import Image
 
 from carecom_core.api import Box
 from carecom_core.lab.evaluation.scores import ClipIdentity, product_crop
-from support.commands import run_python, words
+from support.commands import carecom_in_two_processes, run_python, words
 from support.inputs import disc, labelled_box, noise_plate, pixels, product_of, save
 
 
@@ -36,6 +35,11 @@ def compose(carecom, tmp_path, monkeypatch):
         ({"out": "plate.png"}, "is one of the inputs"),
         ({"out": "plate.png/out.png"}, "cannot be written"),
         ({"height_cm": "tall"}, "the height 'tall' is not a number"),
+        ({"box": "0.3,0.2,0.6,0.9"}, "looks like fractions"),
+        ({"steps": 30}, "--steps has no effect on the exact renderer"),
+        ({"no_finish": True}, "--no-finish has no effect"),
+        ({"method": "prior"}, "--method has no effect with --box"),
+        ({"renderer": "carecom", "reflection": 1}, "--reflection has no effect"),
         ({"checkpoint": "miniature"}, "add --renderer carecom"),
         ({"renderer": "carecom", "checkpoint": "gone.pth"}, "gone.pth: no such file"),
         (
@@ -48,6 +52,12 @@ def test_a_mistake_gives_one_line_and_no_file(compose, tmp_path, changes, messag
     (line,) = compose(**changes, status=1).err.splitlines()
     assert message in line
     assert sorted(path.name for path in tmp_path.iterdir()) == ["plate.png", "product.png"]
+
+
+def test_an_option_that_is_given_twice_is_refused(compose, capsys):
+    with pytest.raises(SystemExit):
+        compose("--product", "front.png", "--product", "side.png")
+    assert "--product is given more than once" in capsys.readouterr().err
 
 
 def test_the_picture_depends_on_the_seed_and_not_on_names(compose, tmp_path):
@@ -95,27 +105,31 @@ def test_an_exact_composite_never_imports_torch(compose):
     assert run_python("-c", code).split()[-2:] == ["0", "False"]
 
 
-def test_download_asks_the_hub_and_explains_a_failure(carecom, tmp_path, monkeypatch):
-    def offline(*asked, local_dir):
-        assert (*asked, local_dir) == (
-            "BCMIZB/Libcom_pretrained_models",
-            "ObjectStitch.pth",
-            tmp_path,
-        )
-        raise ConnectionError("No route.")
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
-    assert "Run this again to resume" in carecom("download", to=tmp_path, status=1).err
-
-
-def test_evaluate_writes_table_3(carecom, objects, world, tmp_path):
+@pytest.fixture
+def data(objects, world, tmp_path):
+    """In MureCom's layout."""
     (tmp_path / "data/Box/bg").mkdir(parents=True)
     (tmp_path / "data/Box/fg1").symlink_to(objects / "0")
     (tmp_path / "data/Box/bg/0.png").symlink_to(world / "table.png")
     (tmp_path / "data/Box/bg/bbox.txt").write_text("Box 0.png 20 15 66 89\n")
+    return tmp_path / "data"
+
+
+def test_two_processes_evaluate_as_one_does(carecom, data, objects, tmp_path):
+    (data / "Box/fg2").symlink_to(objects / "1")
+    options = {"checkpoint": "miniature", "steps": 2, "finetune_steps": 1, "precision": "fp32"}
+    alone = carecom("evaluate", data=data, out=tmp_path / "alone", **options).out
+    shared = carecom_in_two_processes("evaluate", data=data, out=tmp_path / "shared", **options)
+    figures = [
+        [float(cell) for cell in text.split()[-1].split(",")[1:]] for text in (alone, shared)
+    ]
+    assert figures[0][0] == 2 and figures[1] == pytest.approx(figures[0], rel=0.02)
+
+
+def test_evaluate_writes_table_3(carecom, data, tmp_path):
     carecom(
         "evaluate",
-        data=tmp_path / "data",
+        data=data,
         out=tmp_path / "out",
         checkpoint="miniature",
         table_3=True,

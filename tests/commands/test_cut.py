@@ -38,8 +38,8 @@ def test_only_its_own_untouched_files_are_replaced(cut, tmp_path):
     save(disc((90, 90)), tmp_path / "product/front.png")
     cut()
     retouched = save(disc((50, 50)), tmp_path / "cut/front.png").read_bytes()
-    assert "is retouched" in cut(status=1).err
-    assert "is the photo itself" in cut(out="product", status=1).err
+    assert "was changed since we wrote it" in cut(status=1).err
+    assert "is one of the inputs" in cut(out="product", status=1).err
     assert (tmp_path / "cut/front.png").read_bytes() == retouched
 
 

@@ -1,5 +1,7 @@
 """Masks, batches and lists, as users wire them."""
 
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -178,7 +180,17 @@ def outside(host):
 @pytest.mark.parametrize("escape", ESCAPES)
 @pytest.mark.parametrize(
     "use",
-    ["pictures", "products", "save", "job input", "job output", "row", "weights", "adapter name"],
+    [
+        "pictures",
+        "products",
+        "save",
+        "folder",
+        "job input",
+        "job output",
+        "row",
+        "weights",
+        "adapter name",
+    ],
 )
 def test_a_workflow_stays_in_the_hosts_folders(host, outside, escape, use):
     graph, path, before = host.graph(), escape.format(base=host.base), sorted(outside.rglob("*"))
@@ -191,6 +203,8 @@ def test_a_workflow_stays_in_the_hosts_folders(host, outside, escape, use):
         graph.text(graph.CareComLoadProducts(path=f"{path}/products").out(1))
     elif use == "save":
         graph.CareComSavePicture(image=plate, folder="", name=f"{path}/stolen")
+    elif use == "folder":
+        graph.CareComSavePicture(image=plate, folder=path)
     elif use == "job input":
         graph.CareComCatalogue(**inside | {"backgrounds": f"{path}/backgrounds"})
     elif use == "job output":
@@ -206,5 +220,5 @@ def test_a_workflow_stays_in_the_hosts_folders(host, outside, escape, use):
         name = path if path.startswith("/") else f"../{path}"
         model = graph.CareComLoadModel(checkpoint=MINIATURE)
         graph.CareComFinetune(model=model, product=product, name=f"{name}/stolen", steps=1)
-    assert "outside the folders that a workflow may use" in graph.fail().error
+    assert re.search("outside the folders that a workflow|not a plain name", graph.fail().error)
     assert sorted(outside.rglob("*")) == before

@@ -7,6 +7,8 @@ import sys
 import types
 
 import pytest
+from packaging.requirements import Requirement
+from try_hosts import requirements
 
 from support.commands import run_python
 from support.inputs import ROOT
@@ -29,11 +31,19 @@ def test_an_old_host_is_told_the_version_needed(monkeypatch):
         asyncio.run(entrypoint())
 
 
-def test_requirements_are_lower_bounds_without_opencv():
-    lines = (ROOT / "requirements.txt").read_text().splitlines()
-    assert all(
-        ">=" in line and not {"<", "~", ","} & set(line) and "opencv" not in line for line in lines
-    )
+def test_requirements_move_none_of_the_hosts_packages():
+    """tests/try_hosts.py is what shows these bounds to be true."""
+    bounds = {each.name: each.specifier for each in map(Requirement, requirements())}
+    assert all(any(bound.operator == ">=" for bound in each) for each in bounds.values())
+    assert [name for name, each in bounds.items() if len(each) > 1] == ["diffusers"]
+    assert "0.36" not in bounds["diffusers"] and "0.17.1" not in bounds["peft"]
+    assert not [name for name in bounds if "opencv" in name]
+
+
+def test_what_the_registry_requires_is_filled_in_or_in_the_manual():
+    project, manual = ((ROOT / name).read_text() for name in ("pyproject.toml", "docs/hosts.md"))
+    for field in ("name", "version", "Repository", "PublisherId"):
+        assert f"\n{field} = " in project or f"`{field}`" in manual
 
 
 def test_the_five_nodes_have_their_names(host):

@@ -6,10 +6,13 @@ import os
 import pytest
 from safetensors.torch import save_file
 
+from support import released
 from support.host import MINIATURE
 from support.inputs import ROOT, pixels
 
 WORKFLOWS = sorted((ROOT / "workflows").glob("*.json"))
+GRAPHS = {path.stem: json.loads(path.read_text()) for path in WORKFLOWS}
+GRAPHS |= {f"{n}, as released": g for n, g in released.workflows().items() if g != GRAPHS.get(n)}
 
 MISSING = (
     "() => app.graph.nodes.filter(n => !LiteGraph.registered_node_types[n.type]).map(n => n.type)"
@@ -44,10 +47,10 @@ def page(host, browser):
     page.close()
 
 
-@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.stem)
-def test_a_workflow_opens_and_runs(host, page, path):
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_workflow_opens_and_runs(host, page, name):
     """Set SCREENSHOTS to a folder to keep a picture of each."""
-    page.evaluate("graph => app.loadGraphData(graph)", json.loads(path.read_text()))
+    page.evaluate("graph => app.loadGraphData(graph)", GRAPHS[name])
     assert page.evaluate(MISSING) == []
     page.evaluate(MAKE_SMALL, MINIATURE)
     before = set(host.output.rglob("*.png"))
@@ -62,13 +65,24 @@ def test_a_workflow_opens_and_runs(host, page, path):
         list(map(pixels, set(host.output.rglob("*.png")) - before)),
         pixels(ROOT / "samples/backgrounds/table.jpg"),
     )
-    if "miniature" in path.stem:
+    if "miniature" in name:
         assert len(made) == 3
     else:
         assert any(0.003 < (picture != table).any(axis=2).mean() < 0.4 for picture in made)
     if folder := os.environ.get("SCREENSHOTS"):
         page.wait_for_timeout(1500)
-        page.screenshot(path=f"{folder}/{path.stem}.png")
+        page.screenshot(path=f"{folder}/{name}.png")
+
+
+def test_a_small_learning_rate_is_sent_as_typed(page):
+    page.evaluate("graph => app.loadGraphData(graph)", GRAPHS["3 Finetune then composite"])
+    sent = page.evaluate("""async () => {
+      const [node] = app.graph.findNodesByType("CareComFinetune");
+      const widget = node.widgets.find(each => each.name === "learning_rate");
+      widget.setValue(0.000004, {e: {}, node, canvas: app.canvas});
+      return (await app.graphToPrompt()).output[node.id].inputs.learning_rate;
+    }""")
+    assert sent == 0.000004
 
 
 def test_the_template_browser_lists_them_with_thumbnails(host):

@@ -129,3 +129,18 @@ def test_each_product_gets_its_own_adapter_and_order_does_not_matter(
     assert [path.name[:3] for path in (out / "_carecom/adapters").glob("*.safetensors")] == ["p1-"]
     os.truncate(adapter, 100)
     assert "p0.safetensors: is damaged" in batch(status=1).err
+
+
+def test_other_steps_or_another_start_train_again_and_lose_no_adapter(carecom, tmp_path, world):
+    table, out = catalogue(tmp_path, 1, 1), tmp_path / "out"
+    model = {"renderer": "carecom", "checkpoint": "miniature", "steps": 2}
+    batch = partial(carecom, "batch", table=table, out=out, no_finish=True, **model)
+    start = tmp_path / "start.safetensors"
+    carecom("finetune", product=world / "object", checkpoint="miniature", out=start, steps=1)
+    for count, options in enumerate(
+        [{"finetune": 1}, {"finetune": 2}, {"finetune": 2, "adapter": start}], 1
+    ):
+        assert "1 made" in batch(**options).out
+        assert "1 already done" in batch(**options).out
+        assert len(list(out.glob("_carecom/adapters/*.safetensors"))) == count
+    assert "finetuning" not in batch(finetune=1).err

@@ -1,34 +1,140 @@
-"""What a release stored must open in every later one. These inputs are frozen: add, never edit."""
+"""What a release stored must open whole in every later one."""
 
 import json
+import os
+from functools import partial
 
+import numpy as np
 import pytest
 
+from carecom_core.api import Box
 from carecom_core.jobs.store import Store
-from ftopnet_core.support.errors import UserError
+from support import released
+from support.inputs import disc, files_under, pictures_under, pixels, save
+from support.jobs import box_of, files_naming, sheet, ticked
 
-RECORD_V1 = """{
-  "format_version": 1, "output": "mug/desk.png", "product": "/in/mug", "background": "/in/desk.jpg",
-  "view": null, "adapter": null, "variant": 1,
-  "request": {"views": ["aa"], "background": "bb", "adapter": null, "box": null, "place": 1,
-              "seed": 7, "settings": {"renderer": "exact"}},
-  "files": {"mug/desk.png": {"sha256": "cc", "size": 3, "modified_ns": 4, "earlier": null}},
-  "box": [1, 2, 30, 40], "enlargement": 2.5, "flags": [{"kind": "enlarged", "message": "soft"}],
-  "notes": [], "error": null, "rejected": [], "finished": "2027-01-02T00:00:00+00:00", "seconds": 0.1
-}"""
+FOLDERS = {"products": "products", "backgrounds": "backgrounds"}
 
 
-def stored(folder, text):
-    path = folder / "_carecom/records/dd8dcf4a118969ffc14321d4.json"
-    path.parent.mkdir(parents=True)
-    path.write_text(text)
-    return Store(folder).record("mug/desk.png")
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(folder := released.unpack(tmp_path / "acme"))
+    return folder
 
 
-def test_a_version_1_record_opens_whole(tmp_path):
-    assert json.loads(stored(tmp_path, RECORD_V1).model_dump_json()) == json.loads(RECORD_V1)
+@pytest.fixture
+def batch(carecom, project):
+    return partial(carecom, "batch", **FOLDERS, out="placed")
 
 
-def test_a_later_record_is_refused(tmp_path):
-    with pytest.raises(UserError, match="written by a later release"):
-        stored(tmp_path, RECORD_V1.replace('"format_version": 1', '"format_version": 2'))
+@pytest.mark.parametrize("moved", [False, True])
+def test_an_upgrade_redraws_nothing_and_says_what_it_could(carecom, tmp_path, monkeypatch, moved):
+    monkeypatch.chdir(project := released.unpack(tmp_path / "acme", moved=moved))
+    batch, out = (
+        partial(carecom, "batch", **FOLDERS, out="placed", layers="png"),
+        project / "placed",
+    )
+    untouched = files_under(out)
+    assert "to make: mug/desk.jpg\n1 to make, 3 already done" in batch(dry_run=True).out
+    assert files_under(out) == untouched
+
+    said, after = batch(), files_under(out)
+    assert "made" not in said.out and "--redraw" in said.err and "vase/desk" in said.err
+    for name in untouched:
+        if name.endswith(".png"):
+            assert after[name] == untouched[name]
+    # The JPEG still showed the picture that was rejected.
+    assert np.abs(pixels(out / "mug/desk.jpg") - pixels(out / "mug/desk.png")).mean() < 1
+    assert files_naming(out, released.HOME, project) == []
+    assert set(sheet(out)) == {f"{p}/{b}" for p in ("mug", "vase") for b in ("desk", "shelf")}
+
+
+def test_every_field_of_a_record_is_carried_over(batch, project):
+    old = [json.loads(path.read_text()) for path in project.glob("placed/_carecom/records/*")]
+    store = Store(project / "placed")
+    store.open()
+    for was in (each for each in old if each["output"].endswith(".png")):
+        now = json.loads(store.record(was["output"][:-4]).model_dump_json())
+        kept = (
+            "view",
+            "variant",
+            "request",
+            "box",
+            "enlargement",
+            "flags",
+            "notes",
+            "finished",
+            "seconds",
+        )
+        assert {name: now[name] for name in kept} == {name: was[name] for name in kept}
+        assert now["files"].items() >= was["files"].items()
+        assert was["product"].endswith(now["product"]["name"])
+        assert (was["error"] or "").endswith(now["error"] or "") and bool(now["error"]) == bool(
+            was["error"]
+        )
+        assert [each.drawing for each in store.decision(now["picture"]).rejected] == was["rejected"]
+
+
+def test_rejects_and_corrections_outlive_a_redraw(batch, carecom, project):
+    out = project / "placed"
+    boxes = {name: box_of(out, name) for name in ("mug/desk", "vase/shelf")}
+    assert "made" not in carecom("batch", table="rejects.csv", out="placed").out
+    assert "4 made" in batch(redraw=True).out
+    assert {name: box_of(out, name) for name in boxes} == boxes
+    assert "4 already done" in batch(redraw=True).out
+
+    carecom("batch", table=ticked(out, project / "again.csv", "mug/desk", remake=1), out="placed")
+    assert Box(*box_of(out, "mug/desk")).overlap(Box(*boxes["mug/desk"])) < 0.3
+
+
+def test_the_old_table_does_not_bring_its_rejected_box_back(carecom, project):
+    before = pictures_under(project / "boxed")
+    assert "1 already done" in carecom("batch", table="box.csv", out="boxed").out
+    assert pictures_under(project / "boxed") == before
+
+
+def test_a_change_of_the_users_own_still_redraws(batch, project):
+    save(disc(), project / "products/vase.png")
+    assert "2 made" in batch().out
+    assert "4 made" in batch(reflection=1).out
+
+
+def test_another_format_is_the_same_picture(batch, project):
+    assert "without new layers" in batch(format="tif", layers="psd").err
+    assert np.array_equal(*(pixels(project / f"placed/vase/desk.{s}") for s in ("png", "tif")))
+
+
+@pytest.mark.parametrize("writes", range(0, 14, 3))
+def test_a_kill_while_migrating_loses_nothing(batch, project, monkeypatch, writes):
+    remade, real, left = box_of(project / "placed", "mug/desk"), os.replace, iter(range(writes))
+
+    def replace_or_stop(*paths):
+        if next(left, None) is None:
+            raise KeyboardInterrupt
+        real(*paths)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace_or_stop)
+        batch(status=130)
+    assert "made" not in batch().out
+    assert box_of(project / "placed", "mug/desk") == remade
+    assert Store(project / "placed").decision("mug/desk").rejected
+    assert files_naming(project / "placed", project) == []
+
+
+def test_its_adapter_is_still_the_jobs_and_still_draws(carecom, project):
+    model = {"renderer": "carecom", "checkpoint": "miniature", "steps": 2}
+    batch = partial(carecom, "batch", table="box.csv", out="drawn", finetune=1, **model)
+    assert "1 already done" in batch().out
+    said = batch(redraw=True)
+    assert "1 made" in said.out and "finetuning" not in said.err
+
+
+@pytest.mark.parametrize("kind", ["records", "decisions"])
+def test_a_later_releases_file_is_refused(batch, project, kind):
+    batch()
+    store = Store(project / "placed")
+    path = (store.record_path if kind == "records" else store.decision_path)("mug/desk")
+    path.write_text(later := '{"format_version": 9}')
+    assert "written by a later release" in batch(reflection=1, status=1).err
+    assert path.read_text() == later

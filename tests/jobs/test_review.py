@@ -37,7 +37,8 @@ def test_odd_names_stay_text_and_rejects_are_remade(browser, carecom, tmp_path):
     page.wait_for_function("full.naturalWidth === 160 && reference.naturalWidth > 0")
     page.keyboard.press("Escape")
     for name in NAMES:
-        page.locator("tr", has_text=name).get_by_role("checkbox").check()
+        page.locator("tr", has_text=name).get_by_label("reject").check()
+    page.locator("tr", has_text="tiny").get_by_label("approve").check()
     page.reload()
     with page.expect_download() as download:
         page.get_by_role("button", name="Save rejects").click()
@@ -46,24 +47,29 @@ def test_odd_names_stay_text_and_rejects_are_remade(browser, carecom, tmp_path):
 
     with rejects.open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert {row["seed"] for row in rows} == {"1000"}
+    assert sorted(row["remake"] + "/" + row["approve"] for row in rows) == ["/1", *["1/"] * 4]
     assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row.values())
     assert "4 made" in carecom("batch", table=rejects, out=out).out
     after = pictures_under(out)
     assert {name.split("/")[0] for name in before if before[name] != after[name]} == set(NAMES)
-    assert (
-        "5 already done" in carecom("batch", **folders, out=out).out
-    )  # The rejected pictures do not come back.
+    assert "4 already done, 1 approved" in carecom("batch", **folders, out=out).out
+    page.reload()
+    assert "1 approved, 0 rejected" in page.locator("#summary").inner_text()
+    assert page.get_by_role("button", name="Save rejects").is_disabled()
 
 
 def test_a_thousand_pictures_load_only_what_is_in_view(browser, carecom, tmp_path):
     carecom("batch", table=catalogue(tmp_path, 1, 1), out=tmp_path / "out")
     store = Store(tmp_path / "out")
-    record, thumbnail = store.record("p0/b0.png"), store.thumbnail_path("p0/b0.png").read_bytes()
+    record, thumbnail = store.record("p0/b0"), store.thumbnail_path("p0/b0").read_bytes()
+    (stamp,) = record.files.values()
     for n in range(1, 1000):
-        record.output = f"p{n // 25}/b{n % 25}.png"
-        store.record_path(record.output).write_text(record.model_dump_json())
-        store.thumbnail_path(record.output).write_bytes(thumbnail)
+        record.picture = f"p{n // 25}/b{n % 25}"
+        record.files = {f"{record.picture}.png": stamp}
+        (store.root / record.picture).parent.mkdir(exist_ok=True)
+        (store.root / f"{record.picture}.png").hardlink_to(store.root / "p0/b0.png")
+        store.record_path(record.picture).write_text(record.model_dump_json())
+        store.thumbnail_path(record.picture).write_bytes(thumbnail)
     write_review(store)
     page = opened(browser, tmp_path / "out")
     page.wait_for_function("document.images[0].naturalWidth")

@@ -8,9 +8,10 @@ from functools import partial
 import pytest
 
 from carecom_core.jobs.store import Store
-from support.commands import carecom_in_two_processes, carecom_process
+from support.commands import carecom_in_two_processes, carecom_process, run_python, words
 from support.host import until
 from support.inputs import catalogue, disc, files_under, noise_plate, pictures_under, save
+from support.jobs import sheet, write_table
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def test_folders_placement_variants_and_strays(carecom, tmp_path):
     made = pictures_under(tmp_path / "out")
     assert set(made) == {f"{p}/{b}.png" for p in ("p0", "Crème 1.5") for b in ("b0", "b0_v2")}
     store = Store(tmp_path / "out")
-    assert store.record("p0/b0.png").box != store.record("p0/b0_v2.png").box
+    assert store.record("p0/b0").box != store.record("p0/b0_v2").box
     carecom(
         "compose",
         product=tmp_path / "products/p0.png",
@@ -72,7 +73,7 @@ def test_a_bad_item_is_recorded_and_the_rest_go_on(batch, tmp_path):
     assert "b1.png: is cut short" in dry.err and "4 to make, 2 failed" in dry.out
     assert not (tmp_path / "out").exists()
     assert "4 made, 2 failed" in batch(status=1).out
-    assert "cut short" in Store(tmp_path / "out").record("p0/b1.png").error
+    assert "cut short" in Store(tmp_path / "out").record("p0/b1").error
     save(noise_plate(160, 120), tmp_path / "backgrounds/b1.png")
     assert "2 made, 4 already done" in batch().out
 
@@ -80,28 +81,28 @@ def test_a_bad_item_is_recorded_and_the_rest_go_on(batch, tmp_path):
 def test_a_damaged_record_loses_nothing(batch, tmp_path):
     batch()
     store, before = Store(tmp_path / "out"), pictures_under(tmp_path / "out")
-    store.record_path("p0/b0.png").write_text('{"format_version": 1, "outp')
+    store.record_path("p0/b0").write_text('{"format_version": 1, "outp')
     # It is made again, found equal, and so known to be ours.
     assert "1 made, 5 already done" in batch().out
-    store.record_path("p0/b0.png").write_bytes(b"\xff")
+    store.record_path("p0/b0").write_bytes(b"\xff")
     assert "is damaged" in batch(reflection=1, status=1).err
     assert (tmp_path / "out/p0/b0.png").read_bytes() == before["p0/b0.png"]
 
 
 def test_a_record_is_enough_to_make_its_picture_again(batch, carecom, tmp_path):
     batch(seed=4, reflection=0.5)
-    record = json.loads(Store(tmp_path / "out").record_path("p1/b2.png").read_text())
+    record = json.loads(Store(tmp_path / "out").record_path("p1/b2").read_text())
     request = record["request"]
     carecom(
         "compose",
-        product=record["product"],
-        background=record["background"],
+        product=tmp_path / "products" / record["product"]["name"],
+        background=tmp_path / "backgrounds" / record["background"]["name"],
         seed=request["seed"],
         box=",".join(map(str, record["box"])),
         reflection=request["settings"]["reflection"],
         out=tmp_path / "again.png",
     )
-    assert record["format_version"] == 1 and record["seconds"] > 0
+    assert record["format_version"] == 2 and record["seconds"] > 0
     assert (tmp_path / "again.png").read_bytes() == (tmp_path / "out/p1/b2.png").read_bytes()
 
 
@@ -132,7 +133,7 @@ def test_a_full_disk_stops_the_job_cleanly(batch, tmp_path, monkeypatch):
     assert "4 made, 2 already done" in batch().out
 
 
-@pytest.mark.parametrize("renames", range(3))
+@pytest.mark.parametrize("renames", range(4))
 def test_a_stop_between_any_two_writes_is_recognised(batch, tmp_path, monkeypatch, renames):
     batch()
     real, left = os.replace, iter(range(renames + 2))  # The first two are the products' thumbnails.
@@ -173,3 +174,40 @@ def test_killed_doubled_and_shared_runs_all_equal_an_unbroken_one(carecom, tmp_p
     for name in ("killed", "doubled", "shared"):
         assert pictures_under(tmp_path / name) == pictures_under(tmp_path / "unbroken")
         assert (tmp_path / name / "review.html").read_text().count('"thumbnail"') == 48
+
+
+def test_bad_rows_in_one_process_do_not_stop_the_other(tmp_path):
+    table = catalogue(tmp_path, 6, 4, (1400, 1000))
+    bad = [f'products/p{n % 6}.png,backgrounds/absent{n}.png,"30,30,90,100"' for n in range(24)]
+    table.write_text("\n".join([table.read_text(), *bad]))
+    printed = carecom_in_two_processes("batch", table=table, out=tmp_path / "out", fails=True)
+    assert "24 failed" in printed and len(pictures_under(tmp_path / "out")) == 24
+
+
+def test_files_and_folders_that_are_not_used_are_listed(carecom, tmp_path):
+    catalogue(tmp_path, 1, 1)
+    save(disc(), tmp_path / "products/set/1.png")
+    unused = "products/a.psd", "products/set/b.CR3", "products/set/old/c.png", "backgrounds/d.jxl"
+    for name in (*unused, "backgrounds/summer/e.png", "backgrounds/Thumbs.db"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(b"x")
+    (tmp_path / "products/products.csv").write_text("product,height_cm,sku\np0,9,1\nkettle,20,2")
+    folders = {name: tmp_path / name for name in ("products", "backgrounds", "out")}
+    said = carecom("batch", **folders, dry_run=True).err
+    listed = {line.rpartition(": ")[2] for line in said.splitlines()}
+    assert listed == {"a.psd", "b.CR3", "old", "d.jxl", "summer", "sku", "kettle"}
+
+
+def test_names_in_other_encodings_do_not_stop_a_batch(tmp_path):
+    table, out = catalogue(tmp_path, 1, 1), tmp_path / "out"
+    for name in (os.fsdecode(b"caf\xe9"), "\u8336\u676f"):
+        save(disc((12, 12)), tmp_path / f"products/{name}.png")  # So small that it is flagged.
+    names = "café", "\u8336\u676f", "p0", "\u6ca1\u6709"
+    write_table(table, *({"product": n, "background": "b0", "box": "30 30 90 100"} for n in names))
+    folders = {name: tmp_path / name for name in ("products", "backgrounds")}
+    line = words("-m", "carecom_core", "batch", table=table, out=out, **folders)
+    settings = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "encoding": "cp1252"}
+    printed = run_python(*line, "--dry-run", fails=True, **settings)
+    assert "to make: \\u8336\\u676f/b0.png" in printed
+    assert "3 made, 2 flagged, 1 failed" in run_python(*line, fails=True, **settings)
+    assert set(sheet(out)) == {f"{name}/b0" for name in names[:3]}

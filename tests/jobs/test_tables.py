@@ -21,6 +21,8 @@ FORMS = {
     ),
     "semicolons": "sep=;\nProduct;Background;Box;Seed\n"
     "Crème 50%;Küche.jpg;1,2,30,40;7,0\n;;;\n".encode(),
+    "corners": "product;background;X1;Y1;X2;Y2;seed\nCrème 50%;Küche.jpg;1;2,0;30;40;7".encode(),
+    "a note of two lines": (CLEAN.replace("seed", "seed,note")[:-1] + ',"one\ntwo"').encode(),
     "titled": "Spring,,\n\nSEED, notes , Background ,box,product,\n"
     "7,x, Küche.jpg ,1 2 30 40,Crème 50%,\n".encode(),
 }
@@ -29,8 +31,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_tables_as_spreadsheets_save_them(tmp_path, form):
     (tmp_path / "job.csv").write_bytes(FORMS[form])
-    (row,) = read_table(tmp_path / "job.csv")
-    assert (row.product, row.background, row.box, row.seed) == (
+    (row,) = read_table(tmp_path / "job.csv").rows
+    assert (row.product, row.background, row.word.box, row.word.seed) == (
         "Crème 50%",
         "Küche.jpg",
         Box(1, 2, 30, 40),
@@ -47,6 +49,20 @@ def test_tables_as_spreadsheets_save_them(tmp_path, form):
         ("product,background,box\na,b,1,2,3,4", "line 2: has more cells"),
         ("product,background,seed\n\na,b,1.234", "line 3: the seed '1.234'"),
         ("product,background,seed\na,b,1.2E+15", "the seed '1.2E"),
+        (
+            'product,background,box\na,b,"0.3,0.2,0.6,0.9"',
+            "line 2: the box .* looks like fractions",
+        ),
+        ('product,background,bbox\na,b,"1,2,30,40"', "column bbox could be read in several ways"),
+        ("product,background,x,y,w,h\na,b,1,2,30,40", "column x could be read"),
+        ("product,background,x1,y1\na,b,1,2", "needs all of x1"),
+        (
+            'product,background,note\na,b,"5 inch\nc,d,\ne,f,',
+            "line 2: has a quote that is not closed",
+        ),
+        ('product,background,box\na,b,"1,2,3,4\nc,d,"1,2,3,4"', "line 2: has a quote"),
+        ("product,background,remake\na,b,maybe", "remake is 'maybe'"),
+        ("product,background,remake,approve\na,b,1,TRUE", "both remake and approve"),
         ("product,background,product\na,b,c", "column product twice"),
     ],
 )
@@ -66,7 +82,7 @@ NAMES = (
 def test_any_names_survive(rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("product", "background"), *rows])
-    assert [(row.product, row.background) for row in parse_table(text.getvalue())] == rows
+    assert [(row.product, row.background) for row in parse_table(text.getvalue()).rows] == rows
 
 
 @given(st.text('ab1,;"\n\r\0 .-'))
@@ -74,7 +90,7 @@ def test_any_body_gives_rows_or_a_users_error(body):
     with contextlib.suppress(UserError):
         assert all(
             row.product and row.background
-            for row in parse_table("product,background,box,seed\n" + body)
+            for row in parse_table("product,background,box,seed\n" + body).rows
         )
 
 
@@ -90,8 +106,20 @@ def test_names_are_found_as_people_type_them(tmp_path):
     table.write_text("product,background\nP0,.\\B1.PNG")
     (item,) = plan(
         Sources(tmp_path / "products", tmp_path / "backgrounds", table), tmp_path / "out"
-    )
+    ).items
     assert (item.product, item.background) == (
         tmp_path / "products/p0.png",
         tmp_path / "backgrounds/b1.png",
     )
+
+
+def test_names_beside_the_table_are_found_although_folders_are_given(tmp_path):
+    table = catalogue(tmp_path, 1, 1)
+    (item,) = plan(Sources(tmp_path / "products", tmp_path / "none", table), tmp_path / "out").items
+    assert item.product.is_file() and item.background.is_file()
+
+
+def test_ignored_columns_are_named(tmp_path):
+    table = catalogue(tmp_path, 1, 1)
+    table.write_text("product,background,Sead,\nproducts/p0,backgrounds/b0,7,")
+    assert plan(Sources(table=table), tmp_path / "out").notes[0].endswith("are ignored: sead")

@@ -94,7 +94,7 @@ def test_without_a_network_the_message_names_the_folder(tmp_path, monkeypatch):
         raise ConnectionError
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", offline)
     with pytest.raises(UserError, match=f"facebook/dinov2-small into {tmp_path}"):
         Placer(dinov2=tmp_path)
 

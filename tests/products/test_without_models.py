@@ -15,7 +15,7 @@ def offline(tmp_path, monkeypatch):
         raise ConnectionError
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", no_route)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", no_route)
     return Cutter(loader(tmp_path / "models"), cache_folder=tmp_path / "cache")
 
 

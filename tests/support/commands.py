@@ -21,19 +21,21 @@ def carecom_process(*arguments, **options):
     return subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
-def run_python(*arguments, **settings):
-    """What a Python process that succeeds prints."""
+def run_python(*arguments, fails=False, **settings):
+    """What a Python process prints. It must succeed, unless it `fails`."""
     line = words(sys.executable, *arguments)
     run = subprocess.run(line, capture_output=True, text=True, timeout=600, check=False, **settings)
-    assert run.returncode == 0, run.stdout + run.stderr
+    assert bool(run.returncode) == fails, run.stdout + run.stderr
     return run.stdout
 
 
-def carecom_in_two_processes(*arguments, **options):
+def carecom_in_two_processes(*arguments, fails=False, **options):
     """On the CPU and on loopback, through accelerate."""
     team = words(
         multi_gpu=True, num_processes=2, main_process_ip="127.0.0.1", main_process_port=free_port()
     )
     job = "-m", "carecom_core", *words(*arguments, **options)
     without_cards = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    return run_python("-m", "accelerate.commands.launch", *team, *job, env=without_cards)
+    return run_python(
+        "-m", "accelerate.commands.launch", *team, *job, fails=fails, env=without_cards
+    )

@@ -31,6 +31,24 @@ def attributes():
     }
 
 
+def check_precision(memory, management):
+    """Our own layers follow the host: its verdict on the card, on macOS, and --force-fp32."""
+    with patch.object(management, "get_torch_device", lambda: torch.device("cuda")):
+        for sound, upcast, dtype in (
+            (1, 0, torch.float16),
+            (0, 0, torch.float32),
+            (1, 1, torch.float32),
+        ):
+            with (
+                patch.object(management, "should_use_fp16", return_value=sound),
+                patch.object(management, "force_upcast_attention_dtype", return_value=upcast),
+            ):
+                assert memory.hosted_dtype() == dtype
+    with patch.object(memory.launch_flags, "force_fp32", True):
+        backbone = memory.hosted_placement("scorer").placer.backbone
+    assert {parameter.dtype for parameter in backbone.parameters()} == {torch.float32}
+
+
 @torch.inference_mode()
 def main():
     start_host()
@@ -66,7 +84,7 @@ def main():
         model, vae, encoder = pack("host.loading").load_all(base, "fp32")
     model = pack("host.binding").with_adapter(model, adapter)
 
-    def renderer_with(name):
+    def renderer_with(name, model=model):
         sampler = pack("host.sampling").Sampler(3, sampler_name=name)
         with patch.object(pack("host.backend"), "pictures_at_once", lambda _: 8):
             backend = pack("host.backend").HostBackend(model, vae, encoder.encode_product, sampler)
@@ -84,6 +102,10 @@ def main():
     assert all(after[key] is value for key, value in before.items()), (
         "an attribute of the host was replaced"
     )
+
+    cloned = model.deepclone_multigpu(torch.device("cpu"))
+    assert abs(renderer_with("dpmpp_2m", cloned).render(order).product.colour - roomy).max() < 1e-3
+    check_precision(pack("host.memory"), management)
 
     management.unload_all_models()
     assert not management.current_loaded_models

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import load_file
 
 from carecom_core.api import UserError, read_product
@@ -14,12 +15,13 @@ from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from carecom_core.renderers.carecom.training import objective
 from carecom_core.renderers.carecom.training.augmentation import Augmentation
 from carecom_core.renderers.carecom.training.finetune import finetune
-from carecom_core.renderers.carecom.training.pretrain import find_subjects, pretrain
+from carecom_core.renderers.carecom.training.pretrain import pretrain
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.carecom.training.staging import set_in_a_scene
+from carecom_core.renderers.carecom.training.subjects import find_subjects
 from ftopnet_core.support.loop import Run
 from support.commands import carecom_in_two_processes, carecom_process
-from support.inputs import labelled_box, product_of
+from support.inputs import files_under, labelled_box, product_of, save
 
 
 def test_the_two_stages_from_the_command(carecom, objects, miniature, tmp_path):
@@ -81,20 +83,19 @@ def test_an_output_that_cannot_or_must_not_be_written_is_refused_first(miniature
     product, endless = read_product(world / "object"), Settings(10**6)
     with pytest.raises(UserError, match="cannot be written"):
         finetune(miniature, product, tmp_path / "file/a.safetensors", endless)
-    with pytest.raises(UserError, match="is the base checkpoint"):
+    with pytest.raises(UserError, match="is one of the inputs"):
         finetune(miniature, product, miniature.path, endless)
 
 
-def test_a_killed_finetune_keeps_the_earlier_adapter(world, tmp_path):
+def test_a_killed_finetune_keeps_the_earlier_adapter(carecom, world, tmp_path):
     out = tmp_path / "a.safetensors"
-    out.write_bytes(b"earlier")
     product = world / "object"
+    carecom("finetune", product=product, checkpoint="miniature", out=out, steps=1)
+    earlier = files_under(tmp_path)
     with carecom_process("finetune", product=product, checkpoint="miniature", out=out) as process:
         assert any("finetuning" in line for line in process.stderr)
         process.kill()
-    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [
-        (out.name, b"earlier")
-    ]
+    assert files_under(tmp_path) == earlier
 
 
 def test_resumed_pretraining_equals_an_unbroken_run(miniature, objects, tmp_path):
@@ -105,7 +106,7 @@ def test_resumed_pretraining_equals_an_unbroken_run(miniature, objects, tmp_path
     def train(name, steps=6, **run):
         return pretrain(
             miniature,
-            find_subjects(objects),
+            find_subjects(objects)[0],
             tmp_path / f"{name}.safetensors",
             Settings(steps),
             Run(**run),
@@ -134,15 +135,26 @@ def test_two_processes_pretrain_on_both_their_batches(carecom, objects, tmp_path
     assert two[-1]["validation"] != pytest.approx(one[-1]["validation"], rel=1e-5)
 
 
-def test_mvimgnets_layout(objects, tmp_path):
+@pytest.mark.parametrize(
+    "mask",
+    [
+        "masks/7/{subject}/{frame}.jpg.png",
+        "data/7/{subject}/masks/{frame}.jpg.png",
+        "data/7/{subject}/masks/{frame}.png",
+        "data/7/{subject}/images/{frame}_bg_removed.png",
+    ],
+)
+def test_mvimgnets_layouts(objects, tmp_path, mask):
     for source in objects.glob("*/*.jpg"):
-        for path, target in (
-            (source, f"data/7/{source.parent.name}/images/{source.name}"),
-            (source.with_suffix(".png"), f"masks/7/{source.parent.name}/{source.name}.png"),
-        ):
-            (tmp_path / target).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, tmp_path / target)
-    subjects = find_subjects(tmp_path / "data", tmp_path / "masks")
+        names = {"subject": source.parent.name, "frame": source.stem}
+        with Image.open(source) as photo, Image.open(source.with_suffix(".png")) as matte:
+            cutout = Image.merge("RGBA", [*photo.split(), matte])
+            save(cutout if "bg_removed" in mask else matte, tmp_path / mask.format(**names))
+        frames = tmp_path / "data/7/{subject}/images".format(**names)
+        frames.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, frames)
+    apart = tmp_path / "masks" if mask.startswith("masks") else None
+    subjects, _ = find_subjects(tmp_path / "data", apart)
     assert [len(views) for views in subjects] == [3] * 4
     assert np.array_equal(subjects[1][0]().matte, read_product(objects / "1").hero.matte)
 

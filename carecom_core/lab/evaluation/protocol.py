@@ -4,13 +4,13 @@ import csv
 import io
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.files import read_picture, write_picture
+from carecom_core.imaging.files import read_picture, write_pictures
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import resize
 from carecom_core.imaging.window import Window
@@ -25,8 +25,12 @@ from carecom_core.renderers.carecom.training.finetune import finetune
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.windowed import Canvas
 from carecom_core.support.errors import about
-from carecom_core.support.files import write_atomically
+from carecom_core.support.loop import Figures, Run
+from carecom_core.support.ownership import Ledger
+from carecom_core.support.team import Team
 from ftopnet_core.data.murecom import Category
+
+TABLE = "table.csv"
 
 
 @dataclass(frozen=True)
@@ -39,39 +43,49 @@ class Protocol:
     seed: int = 0
     cutter: Cutter | None = None
 
-    def run(
-        self, categories: list[Category], out: Path, progress: Callable[[int, int], None]
-    ) -> str:
-        """Write every picture and `table.csv` under `out`, and return the table."""
-        scores: dict[str, list[dict[str, float]]] = defaultdict(list)
-        total, done = sum(len(c.products) * len(c.backgrounds) for c in categories), 0
-        for category in categories:
-            for folder in category.products:
-                product = read_product(folder, cutter=self.cutter).converted(None)
-                adapter = self._adapter_for(product)
-                for path, corners in category.backgrounds:
-                    background = read_picture(path)
-                    with about(path):
-                        box = Box(*corners).inside(background.size)
-                    for row, switches in self.rows.items():
-                        picture, figures = self._trial(product, background, box, adapter, switches)
-                        write_picture(
-                            out / row / folder.parent.name / folder.name / f"{path.stem}.png",
-                            picture,
-                        )
-                        scores[row].append(figures)
-                    progress(done := done + 1, total)
-        table = _table(scores)
-        write_atomically(out / "table.csv", table.encode())
+    def run(self, categories: list[Category], out: Path, run: Run) -> str:
+        """Write every picture and `table.csv` under `out`, and return the table.
+
+        A team's processes share out the objects, and each finetunes on its own.
+        """
+        team, ledger = run.team, Ledger(out)
+        everything = [(each, folder) for each in categories for folder in each.products]
+        names = [
+            _name(row, folder, path)
+            for category, folder in everything
+            for path, _ in category.backgrounds
+            for row in self.rows
+        ]
+        ledger.require_room(out / name for name in [TABLE, *names])
+
+        mine, trials = everything[team.rank :: team.size], list[tuple[str, Figures]]()
+        total, done = sum(len(category.backgrounds) for category, _ in mine), 0
+        for category, folder in mine:
+            product = read_product(folder, cutter=self.cutter).converted(None)
+            adapter = self._adapter_for(product, Run(Team(team.device)))
+            for path, corners in category.backgrounds:
+                background = read_picture(path)
+                with about(path):
+                    box = Box(*corners).inside(background.size)
+                for row, switches in self.rows.items():
+                    picture, figures = self._trial(product, background, box, adapter, switches)
+                    write_pictures(out, {_name(row, folder, path): picture})
+                    trials.append((row, figures))
+                done += 1
+                if run.progress and team.leads:
+                    run.progress(done, total, {})
+        table = _table(trial for share in team.gather(trials) for trial in share)
+        if team.leads:
+            ledger.write({out / TABLE: table.encode()})
         return table
 
-    def _adapter_for(self, product: Product) -> Adapter | None:
+    def _adapter_for(self, product: Product, alone: Run) -> Adapter | None:
         if self.finetuning is None:
             return None
         base = self.backend.base
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "adapter.safetensors")
-            finetune(base, product, path, self.finetuning, self.backend.adapter)
+            finetune(base, product, path, self.finetuning, self.backend.adapter, alone)
             return Adapter.load(path, base)
 
     def _trial(
@@ -81,7 +95,7 @@ class Protocol:
         box: Box,
         adapter: Adapter | None,
         switches: Switches,
-    ) -> tuple[Picture, dict[str, float]]:
+    ) -> tuple[Picture, Figures]:
         """As the authors do it: the whole picture stretched to a square, and no finishing."""
         self.backend.switches = switches
         window = Window(box, background.frame, self.backend.base.architecture.stated.resolution)
@@ -92,10 +106,18 @@ class Protocol:
             for name, identity in self.identities.items()
         }
         figures["SSIM_bg"] = background_ssim(drawn, cut, window.inner_box)
-        return Picture(resize(drawn, background.size)), figures
+        metadata = background.metadata.generated()
+        return Picture(resize(drawn, background.size), metadata=metadata), figures
 
 
-def _table(scores: Mapping[str, list[dict[str, float]]]) -> str:
+def _name(row: str, product: Path, background: Path) -> str:
+    return f"{row}/{product.parent.name}/{product.name}/{background.stem}.png"
+
+
+def _table(everything: Iterable[tuple[str, Figures]]) -> str:
+    scores = defaultdict(list)
+    for row, figures in everything:
+        scores[row].append(figures)
     text, names = io.StringIO(), list(next(iter(scores.values()))[0])
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["method", "pictures", *names])

@@ -13,12 +13,17 @@ from carecom_core.lab.studio.world import photograph
 from carecom_core.products.product import View
 from carecom_core.renderers.carecom.model.architecture import CALIBRATORS, Architecture, Stated
 from carecom_core.renderers.carecom.model.calibration import Calibration, Calibrators
-from carecom_core.renderers.carecom.model.checkpoint import save_checkpoint
+from carecom_core.renderers.carecom.model.checkpoint import FORMAT, save_checkpoint
 from carecom_core.renderers.carecom.model.encoder import encoder_name
 from carecom_core.renderers.carecom.model.naming import stored_tensors, unet_name, vae_name
 from carecom_core.renderers.carecom.training.augmentation import Augmentation
 from carecom_core.renderers.carecom.training.examples import Examples, Sampling
 from carecom_core.renderers.carecom.training.objective import Objective, Weights
+from carecom_core.renderers.carecom.training.outputs import (
+    THE_MINIATURES_WORLD,
+    TRAINED_ON,
+    require_output,
+)
 from carecom_core.renderers.carecom.training.trainer import Plan, train
 from carecom_core.support.hardware import wide_range_dtype
 from carecom_core.support.loop import Run
@@ -55,6 +60,7 @@ class Budget:
 @sdpa_kernel(SDPBackend.MATH)  # With so few tokens, the fused kernel's backward pass is slower.
 def remake(out: Path, work: Path, budget: Budget, run: Run) -> None:
     """Write the miniature to `out`, keeping each stage's checkpoint in `work`."""
+    require_output(out, FORMAT, [THE_MINIATURES_WORLD])
     torch.manual_seed(0)
     device, photo = run.team.device, cache(photograph)
 
@@ -107,6 +113,5 @@ def remake(out: Path, work: Path, budget: Budget, run: Run) -> None:
     tensors |= stored_tensors(encoder, encoder_name) | calibrators.state_dict(prefix=CALIBRATORS)
     if run.team.leads:
         halves = {name: tensor.half() for name, tensor in tensors.items()}
-        save_checkpoint(
-            out, halves, ARCHITECTURE.stated, calibrators.source, training=asdict(budget)
-        )
+        record = {"training": asdict(budget), TRAINED_ON: [THE_MINIATURES_WORLD]}
+        save_checkpoint(out, halves, ARCHITECTURE.stated, calibrators.source, **record)

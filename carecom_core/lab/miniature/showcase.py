@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.files import write_picture
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, size_of, to_depth
 from carecom_core.imaging.tensors import to_arrays, to_batch
@@ -88,13 +86,9 @@ def showcase(count: int = 3) -> Array:
     return labelled_grid(pictures, labels, len(labels))
 
 
-def write_miniature_inputs(folder: Path, subject: str = "demo/0") -> None:
+def miniature_inputs(subject: str = "demo/0") -> dict[str, Picture]:
     """An object's views, an empty table, and the photo that a perfect model would make of them."""
-    for take in range(REFERENCES):
-        view = photograph(subject, take).view
-        write_picture(folder / "object" / f"{take}.png", Picture(view.pixels, view.matte))
-    truth = photograph(subject, REFERENCES).view
-    write_picture(folder / "truth.png", Picture(truth.pixels, truth.matte))
-    write_picture(
-        folder / "table.png", Picture(to_depth(bare_table(subject, REFERENCES), np.uint8))
-    )
+    names = [*(f"object/{take}.png" for take in range(REFERENCES)), "truth.png"]
+    views = {name: photograph(subject, take).view for take, name in enumerate(names)}
+    table = Picture(to_depth(bare_table(subject, REFERENCES), np.uint8))
+    return {name: Picture(v.pixels, v.matte) for name, v in views.items()} | {"table.png": table}

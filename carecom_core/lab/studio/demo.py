@@ -1,13 +1,10 @@
 """The demo's product and tabletop: a labelled bottle from several sides, and a lit table."""
 
-from pathlib import Path
-
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.files import write_picture
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, ramp, to_depth, to_float, to_linear
 from carecom_core.lab.studio.shapes import Block, Lathe, Paint, Solid, column
@@ -19,11 +16,10 @@ VIEW_ANGLES = (0, -35, 35, -80, 150)
 _NOISE = np.random.default_rng(0).standard_normal((128, 128)).astype(np.float32)
 
 
-def write_demo_inputs(folder: Path) -> None:
-    """`products/bottle/` with five transparent views, and `backgrounds/table.jpg`."""
-    for index, azimuth in enumerate(VIEW_ANGLES):
-        write_picture(folder / f"products/bottle/{index}.png", bottle_view(azimuth))
-    write_picture(folder / "backgrounds/table.jpg", tabletop())
+def demo_inputs() -> dict[str, Picture]:
+    """Five transparent views of a bottle, and a table, by their file names."""
+    views = {f"products/bottle/{n}.png": bottle_view(angle) for n, angle in enumerate(VIEW_ANGLES)}
+    return views | {"backgrounds/table.jpg": tabletop()}
 
 
 def bottle_view(azimuth: float, height: int = 720) -> Picture:

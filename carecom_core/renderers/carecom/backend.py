@@ -23,8 +23,15 @@ Features = TypeVar("Features")
 class Backend(ABC, Generic[Features]):
     """A model that encodes each product once."""
 
-    def __init__(self, base: Checkpoint, identity: Identity, batch_size: int) -> None:
-        self.base, self.identity, self.batch_size = base, identity, batch_size
+    def __init__(
+        self, base: Checkpoint, adapter: Adapter | None, identity: Identity, batch_size: int
+    ) -> None:
+        self.base, self.adapter, self.identity, self.batch_size = (
+            base,
+            adapter,
+            identity,
+            batch_size,
+        )
         self._features = WeakKeyDictionary[Product, Features]()
 
     def draw(self, canvases: Sequence[Canvas], adapter: Adapter | None = None) -> list[Array]:

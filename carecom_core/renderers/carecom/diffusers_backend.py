@@ -41,11 +41,11 @@ class DiffusersBackend(Backend[Tensor]):
         recipe: Recipe = Recipe(),
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
-        self.adapter = Adapter.load(adapter, base) if adapter else None
+        loaded = Adapter.load(adapter, base) if adapter else None
         self.recipe, self.progress = recipe, progress
         self.switches = Switches()
         identity = {"adapter": digest_of(adapter) if adapter else None} | asdict(recipe)
-        super().__init__(base, identity, hardware.pictures_at_once(hardware.best_device()))
+        super().__init__(base, loaded, identity, hardware.pictures_at_once(hardware.best_device()))
 
     @cached_property
     def model(self) -> DiffusersModel:

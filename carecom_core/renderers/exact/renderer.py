@@ -29,6 +29,7 @@ class Exact(Renderer):
     """The hero view's own pixels, matched in light and with a shadow. It needs no model."""
 
     views = "hero"
+    generative = False
 
     look: Look = Look()
 

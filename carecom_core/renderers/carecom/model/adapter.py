@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
@@ -27,6 +29,8 @@ class Adapter:
     """A UNet layer's name in the checkpoint, and its (down, up) pair. The change is up @ down."""
     settings: Mapping[str, Any]
     """How it was trained."""
+    path: Path | None = None
+    """The file that it was read from."""
 
     @classmethod
     def load(cls, path: Path, base: Checkpoint) -> Adapter:
@@ -48,9 +52,9 @@ class Adapter:
                 if name.startswith(CALIBRATORS)
             }
             calibrators = Calibrators.of(base.architecture, settings["source"], weights)
-            return cls(calibrators, _pairs(tensors, base), settings.get("training", {}))
+            return cls(calibrators, _pairs(tensors, base), settings.get("training", {}), path)
 
-    def save(self, path: Path, base: Checkpoint) -> None:
+    def save(self, path: Path, base: Checkpoint, **record: Any) -> None:
         settings = {
             "base_name": base.path.name,
             "base_fingerprint": base.fingerprint,
@@ -58,7 +62,14 @@ class Adapter:
             "training": self.settings,
         }
         tensors = self.calibrators.state_dict(prefix=CALIBRATORS) | self.lora_tensors()
-        FORMAT.save(path, tensors, settings)
+        FORMAT.save(path, tensors, settings | record)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for _, tensor in sorted((self.calibrators.state_dict() | self.lora_tensors()).items()):
+            digest.update(tensor.cpu().numpy().tobytes())
+        return digest.hexdigest()[:16]
 
     def lora_tensors(self) -> dict[str, Tensor]:
         """The LoRA under the names that ComfyUI's own loader reads."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import pickle
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -36,6 +37,8 @@ FORMAT = WeightsFormat("CareCom checkpoint", 1)
 _PARTS = UNET, VAE, ENCODER, PROJECTION, UNCONDITIONAL, CALIBRATORS
 _SCHEDULE = "betas", "alphas_", "sqrt_", "log_one_minus_", "posterior_", "logvar"
 _MAPPED_BYTES = 300_000_000
+_NO_MEMORY = re.compile(r"allocate memory|not enough memory|paging file|\b1455\b", re.IGNORECASE)
+"""torch reports a failed mapping only in words. 1455 is Windows' code for a small paging file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +133,12 @@ def _map(path: Path) -> dict[str, Tensor]:
             "holds pickled objects besides tensors, and loading those could run code. "
             "Use the published ObjectStitch.pth, or a safetensors copy of the weights"
         ) from error
-    except (SafetensorError, RuntimeError, OSError, EOFError, ValueError) as error:
+    except (SafetensorError, RuntimeError, OSError, EOFError, ValueError, MemoryError) as error:
+        if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+            raise UserError(
+                f"there is too little memory to map its {path.stat().st_size / 1e9:.1f} GB; "
+                "close other programs, or allow more swap or a larger paging file"
+            ) from error
         raise UserError("is cut short or is not a checkpoint; download it again") from error
     tensors = content.get("state_dict", content) if isinstance(content, dict) else None
     if not isinstance(tensors, dict):

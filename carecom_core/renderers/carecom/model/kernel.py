@@ -7,6 +7,8 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
 
+from carecom_core.support.hardware import cpu_has
+
 SCORES_AT_ONCE = 2**21
 """Few enough to stay in the CPU's cache."""
 
@@ -23,7 +25,7 @@ def attend(query: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
 
 def _fused_is_slow(query: Tensor) -> bool:
     """Without AMX, torch's fused kernel for bf16 is over twice as slow as plain products."""
-    return query.is_cpu and query.dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
+    return query.is_cpu and query.dtype == torch.bfloat16 and not cpu_has("amx_bf16")
 
 
 def _in_blocks(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:

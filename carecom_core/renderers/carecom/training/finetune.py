@@ -7,12 +7,15 @@ from pathlib import Path
 import torch
 
 from carecom_core.products.product import Product
+from carecom_core.renderers.carecom.model.adapter import FORMAT as ADAPTER
 from carecom_core.renderers.carecom.model.adapter import Adapter
 from carecom_core.renderers.carecom.model.architecture import CALIBRATORS, UNET
+from carecom_core.renderers.carecom.model.checkpoint import FORMAT as CHECKPOINT
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint, save_checkpoint
 from carecom_core.renderers.carecom.model.naming import stored_tensors, unet_name
 from carecom_core.renderers.carecom.training.lora import add_lora
-from carecom_core.renderers.carecom.training.session import Session, require_output
+from carecom_core.renderers.carecom.training.outputs import STARTED_FROM, TRAINED_ON, require_output
+from carecom_core.renderers.carecom.training.session import Session
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.carecom.training.trainer import Plan, train
 from carecom_core.support.loop import History, Run
@@ -32,7 +35,9 @@ def finetune(
     run: Run | None = None,
 ) -> History:
     """Write an adapter to `out` or, with `whole_unet`, a checkpoint. A failed run writes nothing."""
-    require_output(out, base)
+    photos = [view.fingerprint for view in product.views]
+    form = CHECKPOINT if settings.whole_unet else ADAPTER
+    require_output(out, form, photos, [base.path, start.path if start else None])
     run = run or Run()
     session = Session(base, settings, start, run.team.device)
     unet, rename = session.denoiser.unet, partial(unet_name, base.architecture)
@@ -59,12 +64,15 @@ def finetune(
         run,
     )
 
+    record = {TRAINED_ON: photos, STARTED_FROM: start.fingerprint if start else None}
     if run.team.leads and settings.whole_unet:
         frozen = (name for name in base.shapes if not name.startswith((UNET, CALIBRATORS)))
         tensors: dict[str, torch.Tensor] = dict(base.stream(frozen)) | stored_tensors(unet, rename)
         tensors |= session.calibrators.state_dict(prefix=CALIBRATORS)
         source = session.calibrators.source
-        save_checkpoint(out, tensors, base.architecture.stated, source, training=asdict(settings))
+        save_checkpoint(
+            out, tensors, base.architecture.stated, source, training=asdict(settings), **record
+        )
     elif run.team.leads:
-        Adapter(session.calibrators, lora, asdict(settings)).save(out, base)
+        Adapter(session.calibrators, lora, asdict(settings)).save(out, base, **record)
     return history

@@ -1,7 +1,6 @@
 """A checkpoint, loaded afresh for training. No model that samples is ever touched."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 
@@ -16,8 +15,6 @@ from carecom_core.renderers.carecom.training.examples import Examples, Sampling,
 from carecom_core.renderers.carecom.training.objective import Objective, Weights
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.carecom.training.staging import set_in_a_scene
-from carecom_core.support.errors import UserError
-from carecom_core.support.files import require_writable
 from carecom_core.support.hardware import wide_range_dtype
 
 
@@ -57,12 +54,3 @@ class Session:
         return Examples(
             subjects, sampling, self.base.architecture, (self.encoder, self.autoencoder)
         )
-
-
-def require_output(out: Path, base: Checkpoint) -> None:
-    """Refuse, before any training, an output that could not or must not be written."""
-    if out.suffix != ".safetensors":
-        raise UserError(f"{out}: the output's name must end in .safetensors")
-    if out.exists() and out.samefile(base.path):
-        raise UserError(f"{out}: is the base checkpoint, which is never altered; name another file")
-    require_writable(out)
