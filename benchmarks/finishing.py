@@ -1,140 +1,123 @@
-"""Spoil real products in known ways, finish them, and compare with the unspoilt picture."""
+"""Finish right pictures and spoilt ones, and compare the results with the truth."""
 
 import argparse
-import time
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import finishing_cases as cases
 import numpy as np
+from contact_sheet import save_sheets
 from PIL import Image
 from scipy import ndimage
 
-from carecom_core.api import Box, Exact, Look, Picture, Product, View, read_picture, read_product
+from carecom_core.api import Picture
 from carecom_core.finishing.generative import finish
-from carecom_core.finishing.stitch import as_edit
-from carecom_core.imaging.pixels import blur, luminance, mix, to_depth
-from carecom_core.imaging.window import Window
-from carecom_core.renderers.contract import Order
-from carecom_core.scene.scene import Scene
-from ftopnet_core.data.murecom import read_murecom
+from carecom_core.finishing.stitch import as_edit, stitch
+from carecom_core.imaging.pixels import to_depth, to_float
 
-SIZE = 512
-HARMLESS = "nothing", "new light", "unseen view"
-CASES = (
-    "blur",
-    "scrambled detail",
-    "colour cast",
-    "new view and blur",
-    "repainted surround",
-    "all",
-    *HARMLESS,
-)
+ZONES = "product", "outline", "shadow", "surround"
+OUTLINE = 3
+"""Pixels to each side of the product's edge."""
 
 
-def jumbled(picture, rng, reach, grain):
-    shifts = [blur(rng.standard_normal(picture.shape[:2], np.float32), grain) for _ in range(2)]
-    at = np.indices(picture.shape[:2]) + np.stack([reach * s / s.std() for s in shifts])
-    return np.dstack(
-        [
-            ndimage.map_coordinates(c, at, order=1, mode="nearest")
-            for c in np.moveaxis(picture, 2, 0)
-        ]
+def finished(case):
+    """The picture before finishing, the picture after, and the flags."""
+    drawn = case.drawn
+    if case.window:
+        truth = Picture(case.truth)
+        drawn = stitch(truth, case.window, drawn).onto(truth).pixels
+    layers = finish(as_edit(case.plate, Picture(drawn), case.box), case.plate, case.references)
+    return drawn, to_float(layers.onto(case.plate).pixels), layers.flags
+
+
+def zones_of(case):
+    """The shadow includes any reflection. The surround is all of the box that is not product."""
+    solid, bare = case.matte > 0.99, case.matte < 0.01
+    on_product = case.matte > 0.5
+    near, inside = (
+        each(on_product, 2 * OUTLINE + 1)
+        for each in (ndimage.maximum_filter, ndimage.minimum_filter)
     )
+    changed = np.abs(case.truth - to_float(case.plate.pixels)).max(axis=2) > 2 / 255
+    surround = bare & (case.box.mask(case.plate.size) > 0)
+    return dict(zip(ZONES, (solid, near & ~inside, bare & changed, surround), strict=True))
 
 
-def turned(view, rng):
-    """The view through a mild change of perspective."""
-    image = Image.fromarray(np.dstack([to_depth(view.pixels, np.uint8), view.matte]))
-    width, height = image.size
-    corners = (
-        np.array([[0, 0], [0, 1], [1, 1], [1, 0]]) * 1.2 - 0.1 + rng.uniform(-0.07, 0.07, (4, 2))
-    )
-    quad = (corners * [width, height]).ravel().tolist()
-    rgba = np.array(
-        image.transform(image.size, Image.Transform.QUAD, quad, Image.Resampling.BICUBIC)
-    )
-    return View.of(rgba[..., :3], rgba[..., 3], transparent=True)
+def errors_of(case, drawn, result):
+    """In levels: each zone's mean error before and after, and the harm done to the worst pixel."""
+    if case.window and np.array_equal(case.drawn, case.window.cut(Picture(case.truth))):
+        drawn = case.truth  # Whatever stitching loses of an untouched window counts as harm.
+    before, after = (255 * np.abs(picture - case.truth) for picture in (drawn, result))
+    zones = zones_of(case)
+    zones["whole"] = zones["product"] | zones["outline"] | zones["shadow"]
+    means = {
+        name: (before[zone].mean(), after[zone].mean()) if zone.any() else (0, 0)
+        for name, zone in zones.items()
+    }
+    return means | {"pixel": (after - before).max()}
 
 
-def make_case(case, product, plate, rng):
-    """The references, the true picture, what a model might have drawn, its box and its matte."""
-    shown = turned(product.hero, rng) if case in {"new view and blur", "all"} else product.hero
-    references = Product(product.views[1:]) if case == "unseen view" else product
-    order = Order(Product((shown,)), Scene(plate), Box(116, 116, 396, 396))
-    layers = Exact(Look(match=0, cast_shadow=0)).render(order)
-    matte = layers.box.placed(layers.product.alpha, plate.size)
-    truth = layers.onto(plate).pixels
-    if case in {"new light", "all"}:
-        truth = mix(
-            truth,
-            (truth * np.linspace(0.55, 1.15, SIZE, dtype=np.float32)[:, None]).clip(0, 1),
-            matte,
-        )
-    spoilt = truth
-    if case in {"scrambled detail", "all"}:
-        spoilt = jumbled(spoilt, rng, 1.5, 1.5)
-    if case in {"blur", "new view and blur", "all"}:
-        spoilt = blur(spoilt, 1.0 if case == "all" else 2.0)
-    if case in {"colour cast", "all"}:
-        cast = rng.permutation([1.08, 0.98, 0.9]).astype(np.float32)
-        spoilt = spoilt * cast / luminance(cast)  # Brightness counts as the model's own light.
-    surround = truth
-    if case in {"repainted surround", "all"}:
-        bare = mix(truth, plate.pixels, matte)
-        repainted = blur(jumbled(bare, rng, 2, 5), 1.0) + rng.uniform(-0.03, 0.03, 3).astype(
-            np.float32
-        )
-        surround = mix(truth, repainted, layers.box.mask(plate.size))
-    return references, truth, mix(surround, spoilt, matte).clip(0, 1), layers.box, matte
+def summary(name, rows):
+    cells = [name]
+    for zone in (*ZONES, "whole"):
+        before, after = np.array([row[zone] for row in rows]).T
+        cells.append(f"{before.mean():.2f} > {after.mean():.2f} ({(after - before).max():+.1f})")
+    pixel = np.array([row["pixel"] for row in rows])
+    cells.append(f"{pixel.max():.0f} ({(pixel > 12).sum()})")
+    cells.append(f"{sum(row['flagged'] for row in rows)} of {len(rows)}")
+    return " | ".join(cells)
+
+
+def side_by_side(case, drawn, result):
+    near = case.box.grown(case.box.height // 2, case.plate.size).slices
+    row = np.hstack([picture[near] for picture in (case.truth, drawn, result)])
+    return Image.fromarray(to_depth(row, np.uint8))
+
+
+def parser_of(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="holds murecom/, shop/ and plates/")
+    parser.add_argument("--tuning", action="store_true", help="in place of the held-out part")
+    return parser
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--murecom", type=Path, required=True)
-    parser.add_argument("--object", type=int, default=2, help="1 was used in development")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth category")
-    parser.add_argument("--sheets", type=Path, help="save truth, spoilt and finished side by side")
+    parser = parser_of(__doc__)
+    parser.add_argument("--cases", nargs="+", help="only these")
+    parser.add_argument("--sheets", type=Path, help="save truth, drawn and finished side by side")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=Path(tempfile.gettempdir(), "carecom-round-trips"),
+        help="keeps the VAE's pictures",
+    )
     args = parser.parse_args()
-    errors, sheets, seconds = defaultdict(list), defaultdict(list), []
-    for index, category in enumerate(read_murecom(args.murecom)[:: args.every]):
-        product = read_product(category.products[args.object - 1]).converted(None)
-        path, corners = category.backgrounds[args.object]
-        photo = read_picture(path)
-        plate = Picture(
-            Window.around(Box(*corners).inside(photo.size), photo.size, SIZE, 3).cut(photo)
-        )
-        for case in CASES:
-            references, truth, drawn, box, matte = make_case(
-                case, product, plate, np.random.default_rng(index)
-            )
-            started = time.perf_counter()
-            layers = finish(as_edit(plate, Picture(drawn), box), plate, references)
-            seconds.append(time.perf_counter() - started)
-            result = layers.onto(plate).pixels
-            where = (
-                (matte < 0.01) & (box.mask(plate.size) > 0)
-                if case == "repainted surround"
-                else matte > 0.99
-            )
-            before, after = (255 * np.abs(p - truth)[where].mean() for p in (drawn, result))
-            errors[case].append((before, after, bool(layers.flags)))
-            sheets[case].append(
-                np.hstack([p[100:412:2, 100:412:2] for p in (truth, drawn, result)])
-            )
-    print("case | error before | after | worst increase | flagged")
-    for case, rows in errors.items():
-        before, after, flagged = np.array(rows).T
-        print(
-            f"{case} | {before.mean():.2f} | {after.mean():.2f} | "
-            f"{(after - before).max():+.2f} | {flagged.sum():.0f} of {len(rows)}"
-        )
-        if args.sheets:
-            args.sheets.mkdir(exist_ok=True)
-            sheet = np.vstack(
-                [np.hstack(sheets[case][n : n + 4]) for n in range(0, len(rows) - 3, 4)]
-            )
-            Image.fromarray(to_depth(sheet, np.uint8)).save(args.sheets / f"{case}.png")
-    print(f"median time: {np.median(seconds):.2f} s")
+    vae = cases.RoundTrip(args.cache)
+    sets = (
+        (
+            "murecom",
+            cases.murecom_subjects(args.data / "murecom", not args.tuning),
+            cases.MURECOM_CASES,
+        ),
+        ("shop", cases.shop_subjects(args.data, not args.tuning), cases.SHOP_CASES),
+    )
+    print("Each zone: mean error before > after (largest increase).")
+    for title, subjects, names in sets:
+        rows, sheets = defaultdict(list), defaultdict(dict)
+        chosen = [name for name in names if name in (args.cases or names)]
+        for index, subject in enumerate(subjects):
+            for name in chosen:
+                case = cases.make_case(name, subject, np.random.default_rng(index), vae)
+                drawn, result, flags = finished(case)
+                rows[name].append(errors_of(case, drawn, result) | {"flagged": bool(flags)})
+                if args.sheets:
+                    sheets[name][subject.name] = side_by_side(case, drawn, result)
+        print(title, *ZONES, "whole", "worst pixel (pictures over 12)", "flagged", sep=" | ")
+        for name in chosen:
+            print(summary(name, rows[name]))
+            if args.sheets:
+                save_sheets(sheets[name], args.sheets / title / name, 2, 4, (900, 300))
 
 
 if __name__ == "__main__":
