@@ -1,12 +1,13 @@
 """Finishing, for a picture from any model."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from comfy_api.latest import io
 
 from carecom_core.finishing.colour_lock import lock_colours
 from carecom_core.finishing.detail import restore_detail
-from carecom_core.finishing.generative import background_back
+from carecom_core.finishing.generative import background_back_with_matte
 from carecom_core.finishing.likeness import Likeness
 from carecom_core.finishing.stitch import NOTHING_DRAWN, as_edit
 from carecom_core.imaging.box import Box
@@ -51,10 +52,8 @@ class BackgroundBack(RowNode):
         if image.size != background.size:
             raise UserError(f"the image is {image.size} and the background {background.size}")
         edit = as_edit(background, image, box)
-        layers = background_back(edit, background, product)
-        matte = layers.product.alpha * (NOTHING_DRAWN not in layers.flags)
-        product_mask = layers.product.box.placed(matte, image.size)
-        return *composite(layers, background), to_tensor(product_mask)
+        layers, matte = background_back_with_matte(edit, background, product)
+        return *composite(layers, background), to_tensor(matte)
 
 
 class _Retouch(RowNode):
@@ -85,9 +84,9 @@ class _Retouch(RowNode):
     ) -> tuple[Any, ...]:
         matte = optional_mask("product_mask", product_mask, image.size)
         if matte is None or matte.max() <= 0.5:
-            return to_tensor(image.pixels), NOTHING_DRAWN.message
+            return to_tensor(image.channels()), NOTHING_DRAWN.message
         pixels, flags = cls.step(image.pixels, matte, product, strength)
-        return to_tensor(pixels), to_text(flags)
+        return to_tensor(replace(image, pixels=pixels).channels()), to_text(flags)
 
 
 class DetailBack(_Retouch):

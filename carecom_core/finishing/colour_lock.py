@@ -1,5 +1,9 @@
 """Colour lock: a drawn product's main colours, pulled back to its views'."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+
 import numpy as np
 
 from carecom_core.finishing.likeness import Likeness
@@ -12,14 +16,64 @@ from carecom_core.imaging.palette import (
     main_colours,
     opaque_colours,
 )
-from carecom_core.imaging.pixels import Array, luminance, resize, size_of, to_encoded, to_linear
+from carecom_core.imaging.pixels import (
+    Array,
+    luminance,
+    mix,
+    resize,
+    size_of,
+    to_encoded,
+    to_linear,
+)
 from carecom_core.products.product import Product
 
-TOLERATED = 1.0
-"""Colours this near their references are left alone."""
+# Differences are in CIEDE2000, at equal luminance.
+LOCKED = 0.7
+"""How near colours are brought to a matched view's, once they have plainly drifted."""
+ALLOWED = 0.95 * COLOUR_LIMIT
+"""How near they are brought when the drift may be the light's, or their counterparts are a guess."""
+UNDERSHOOT = 0.9
+"""The share of `ALLOWED` that is aimed at, so that a colour ends inside it."""
+PLAIN_DRIFT = 1.5 * COLOUR_LIMIT
+MOST = 0.6
+"""Without a match, the share of the product that must have plainly drifted from every view."""
 FOREIGN = 20.0
-"""A colour this far from its reference has not drifted but is another, and is only flagged."""
+"""A colour this far from its counterpart has not drifted but is another, and is only flagged."""
+
+ROUNDS = 3
 FLOOR = 2e-3
+"""Added to linear colours before taking ratios."""
+SOFTENING = 0.004
+"""Added to the squared distances of the inverse-distance interpolation."""
+LIGHTNESS_SLACK, LIGHTNESS_COST = 0.5, 4
+"""In choosing a counterpart: the log ratio of luminance that is free, and the cost of each unit more."""
+
+
+@dataclass(frozen=True)
+class Counterparts:
+    """The drawn product's main colours, and the linear colours that they should be."""
+
+    groups: list[Array]
+    wanted: Array
+    matched: bool
+
+    def compare(self, pixels: Array) -> tuple[Array, Array]:
+        """Each group's colour in linear `pixels`, and its difference."""
+        colours = np.stack([np.median(pixels[group], axis=0) for group in self.groups])
+        return colours, colour_difference(colours, self.wanted)
+
+    def aim(self, differences: Array) -> float | None:
+        """How near to bring the colours, or None to leave them.
+
+        A scene's light may tint a right picture, so only plain drift is undone altogether.
+        """
+        drift = differences * (differences < FOREIGN)
+        areas = [group.sum() for group in self.groups]
+        if not self.matched:
+            return ALLOWED if np.average(drift > PLAIN_DRIFT, weights=areas) > MOST else None
+        if drift.max() > PLAIN_DRIFT or np.average(drift, weights=areas) > ALLOWED:
+            return LOCKED
+        return ALLOWED if drift.max() > COLOUR_LIMIT else None
 
 
 def lock_colours(
@@ -27,64 +81,62 @@ def lock_colours(
 ) -> tuple[Array, tuple[Flag, ...]]:
     """Luminance stays as drawn. The correction depends on colour alone, so it leaves no blotches."""
     patch, cover = picture[likeness.bounds.slices], matte[likeness.bounds.slices]
-    pixels = to_linear(resize(patch, size_of(likeness.shared)))
-    groups, wanted, slack = _counterparts(pixels, likeness, product)
-    gain = np.ones_like(pixels)
+    small = resize(patch, size_of(likeness.shared))
+    pixels = to_linear(small)
+    targets = _matched(likeness) if likeness.same_view else _guessed(small, likeness, product)
+    differences = targets.compare(pixels)[1]
+    aim = targets.aim(differences)
+    if strength == 0 or aim is None:
+        return picture, _flags(differences)
 
-    def measured() -> tuple[Array, Array]:
-        corrected = at_luminance_of(pixels * gain, pixels).clip(0, 1)
-        colours = np.stack([np.median(corrected[group], axis=0) for group in groups])
-        return colours, colour_difference(colours, wanted)
-
-    for _ in range(3):
-        colours, differences = measured()
-        drifted = (differences > slack) & (differences < FOREIGN)
-        if not drifted.any():
-            break
-        shifts = np.log((at_luminance_of(wanted, colours) + FLOOR) / (colours + FLOOR))
-        # Without a match the counterpart is a guess, so go no further than needed.
-        if slack > TOLERATED:
-            shifts *= (1 - 0.8 * slack / np.maximum(differences, slack))[:, None]
-        apart = ((to_encoded(pixels * gain)[..., None, :] - to_encoded(colours)) ** 2).sum(axis=-1)
-        weights = (apart + 0.004) ** -2
-        gain *= np.exp(
-            weights
-            @ (shifts * (differences < FOREIGN)[:, None])
-            / weights.sum(axis=-1, keepdims=True)
-        )
-    gain **= strength
-
-    worst = float(measured()[1].max())
-    message = f"a main colour is {worst:.1f} CIEDE2000 from the product's own"
-    flags = (Flag("colour", message),) if worst > COLOUR_LIMIT else ()
-    if (gain == 1).all():
-        return picture, flags
-    linear = to_linear(patch)
-    locked = to_encoded(at_luminance_of(linear * resize(gain, size_of(patch)), linear))
+    gain = _gain(pixels, targets, aim) ** strength
+    locked = to_encoded(_tinted(to_linear(patch), resize(gain, size_of(patch))))
     result = picture.copy()
-    result[likeness.bounds.slices] += (locked - patch) * cover[..., None]
-    return result, flags
+    result[likeness.bounds.slices] = mix(patch, locked, cover)
+    return result, _flags(targets.compare(_tinted(pixels, gain))[1])
 
 
-def _counterparts(
-    pixels: Array, likeness: Likeness, product: Product
-) -> tuple[list[Array], Array, float]:
-    """Each main colour's pixels, the linear colour that it should have, and the slack to allow."""
-    inside = likeness.shared >= 0.9 * likeness.shared.max()
-    matched = inside & (likeness.confidence > 0.5)
-    if matched.sum() > 0.5 * inside.sum():
-        groups = colour_groups(likeness.reference, matched)
-        return (
-            groups,
-            to_linear(np.stack([np.median(likeness.reference[g], axis=0) for g in groups])),
-            TOLERATED,
-        )
-    groups = colour_groups(to_encoded(pixels), inside)
-    colours = np.stack([np.median(pixels[group], axis=0) for group in groups])
-    known = np.concatenate(
-        [main_colours(opaque_colours(view.swatch), 16, 0) for view in product.views]
-    )
-    # Near in hue, and not wildly different in lightness.
+def _flags(differences: Array) -> tuple[Flag, ...]:
+    worst = float(differences.max())
+    message = f"a main colour is {worst:.1f} CIEDE2000 from the product's own"
+    return (Flag("colour", message),) if worst > COLOUR_LIMIT else ()
+
+
+def _tinted(pixels: Array, gain: Array) -> Array:
+    return at_luminance_of(pixels * gain, pixels).clip(0, 1)
+
+
+def _gain(pixels: Array, targets: Counterparts, aim: float) -> Array:
+    """Each main colour's correction, spread to the others by inverse-distance interpolation."""
+    gain = np.ones_like(pixels)
+    for _ in range(ROUNDS):
+        colours, differences = targets.compare(_tinted(pixels, gain))
+        own = differences < FOREIGN
+        if not (own & (differences > aim)).any():
+            break
+        shifts = np.log((at_luminance_of(targets.wanted, colours) + FLOOR) / (colours + FLOOR))
+        shifts *= own[:, None]
+        if aim > LOCKED:
+            shifts *= (1 - UNDERSHOOT * aim / np.maximum(differences, UNDERSHOOT * aim))[:, None]
+        apart = to_encoded(pixels * gain)[..., None, :] - to_encoded(colours)
+        weights = ((apart**2).sum(axis=-1) + SOFTENING) ** -2
+        gain *= np.exp(weights @ shifts / weights.sum(axis=-1, keepdims=True))
+    return gain
+
+
+def _matched(likeness: Likeness) -> Counterparts:
+    """The colours that the view has in the same places."""
+    groups = colour_groups(likeness.reference, likeness.shared * likeness.confidence > 0.5)
+    wanted = np.stack([np.median(likeness.reference[group], axis=0) for group in groups])
+    return Counterparts(groups, to_linear(wanted), matched=True)
+
+
+def _guessed(drawn: Array, likeness: Likeness, product: Product) -> Counterparts:
+    """For each colour, the one in any view that is near in hue and not far in lightness."""
+    groups = colour_groups(drawn, likeness.shared >= 0.9 * likeness.shared.max())
+    colours = to_linear(np.stack([np.median(drawn[group], axis=0) for group in groups]))
+    known = np.concatenate([main_colours(opaque_colours(v.swatch), 16, 0) for v in product.views])
     lightness = np.abs(np.log((luminance(colours)[:, None] + 0.02) / (luminance(known) + 0.02)))
-    distance = colour_difference(colours[:, None], known[None]) + 4 * np.maximum(lightness - 0.5, 0)
-    return groups, known[distance.argmin(axis=1)], 0.9 * COLOUR_LIMIT
+    distance = colour_difference(colours[:, None], known[None])
+    distance += LIGHTNESS_COST * np.maximum(lightness - LIGHTNESS_SLACK, 0)
+    return Counterparts(groups, known[distance.argmin(axis=1)], matched=False)

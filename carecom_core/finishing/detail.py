@@ -1,15 +1,52 @@
 """Detail back: a view's real fine detail, under the light that the model drew."""
 
 import numpy as np
+from scipy import ndimage
 
 from carecom_core.finishing.likeness import Likeness
+from carecom_core.finishing.register import nudged
+from carecom_core.finishing.relight import Relighting
 from carecom_core.imaging.flags import Flag
-from carecom_core.imaging.pixels import Array, blur, luminance, ramp, resize, size_of, spread
+from carecom_core.imaging.pixels import (
+    Array,
+    blur,
+    limited,
+    luminance,
+    mix,
+    ramp,
+    resize,
+    size_of,
+    spread,
+)
 
 LIGHT_REACH = 1 / 22
 """As a share of the product's size: anything coarser stays as drawn."""
-LIFT = 0.05
-"""Added before taking ratios, which near black would be noise."""
+LEAST_RESOLUTION = 0.3
+"""A view with less than this share of the drawing's pixels, each way, has no detail to give."""
+CUBIC_LIMIT = 250_000
+"""Pixels up to which sampling is cubic. It keeps small lettering crisp; large does not need it."""
+
+CHECKING_SIZE = 384
+DETAIL = 1 / 250
+"""As a share of the product's size: the scale of the detail that is checked."""
+WINDOW = 1 / 30
+"""As a share of that size: the reach of the local statistics."""
+VISIBLE = 1 / 255, 4 / 255
+"""Over this range of strength, detail begins to matter."""
+SCRAMBLED = 0.8
+"""Detail that correlates less than this with the view's, and is weakened, is damaged."""
+WEAKENED, BLURRED = 0.75, 0.45
+"""Shares of the view's detail left in the drawing. Under the second, it is damaged in any case."""
+LEAST_DAMAGE = 0.2
+"""The share of the detail that must be damaged before any is replaced."""
+INTACT = 0.85, 0.95
+"""Over this range of correlation, or of the share left, a part is left as drawn."""
+
+UNLIKE_SCORE = 0.3
+PRINT = 0.035
+"""The local strength of small, sharp marks from which they count as lettering."""
+LOST_PRINT, LOST_AREA = 0.2, 0.01
+"""Lettering is flagged if both of these shares are lost: of the lettering, and of the product."""
 UNLIKE = Flag("unlike", "the drawn product matches none of its views")
 LETTERING = Flag("lettering", "lettering or fine detail could not be restored; check the label")
 
@@ -17,47 +54,70 @@ LETTERING = Flag("lettering", "lettering or fine detail could not be restored; c
 def restore_detail(
     picture: Array, matte: Array, likeness: Likeness, strength: float = 1.0
 ) -> tuple[Array, tuple[Flag, ...]]:
-    """`picture` with detail restored where the match is confident, and flags for where it is not."""
+    """`picture` with its damaged detail restored, and flags for what could not be.
+
+    Unless the product is surely a copy of one view, and surely damaged, it is left alone.
+    """
     bounds, match, shared = likeness.bounds, likeness.match, likeness.shared
-    # A view with far fewer pixels than the drawing has no detail to give.
-    strength *= max(match.view.bounds.size) > 0.3 * max(bounds.size)
+    if not likeness.same_view:
+        return picture, _flags(likeness, sound=np.zeros_like(shared))
     # One picture or the other: a lasting half-and-half would show every letter twice.
     trusted = ramp(likeness.confidence, 0.35, 0.65)
-    flags: tuple[Flag, ...] = () if match.score > 0.3 else (UNLIKE,)
-    printed = _fine_detail(likeness.reference, shared)
-    lost = (printed * (strength * trusted < 0.5)).sum()
-    if lost > max(0.2 * printed.sum(), 0.01 * shared.sum()):
-        flags += (LETTERING,)
-    if not (strength * trusted).any():
+    patch, cover = picture[bounds.slices], matte[bounds.slices]
+    relight = Relighting.between(likeness.reference, likeness.drawn, shared, LIGHT_REACH)
+
+    size = limited(bounds.size, CHECKING_SIZE)
+    real = match.warped(size, order=3)
+    opaque = np.minimum(resize(cover, size), real[..., 3])
+    damage = _damage(resize(patch, size), relight(real[..., :3]), opaque)
+    if damage is None:
+        return picture, _flags(likeness, sound=trusted)
+    if max(match.view.bounds.size) < LEAST_RESOLUTION * max(bounds.size):
+        strength = 0
+    damage = resize(damage, size_of(shared))
+    flags = _flags(likeness, sound=trusted * (1 - damage * (1 - strength)))
+    if strength == 0:
         return picture, flags
 
-    reach = max(1.0, LIGHT_REACH * max(size_of(shared)))
-    drawn, own = (
-        spread(each, shared, reach) + LIFT for each in (likeness.drawn, likeness.reference)
-    )
-    # Cubic sampling keeps small lettering crisp; a large product does not need its cost.
-    real = match.warped(bounds.size, order=3 if bounds.width * bounds.height < 250_000 else 1)
-    relit = ((real[..., :3] + LIFT) * resize((drawn / own).clip(0.3, 3), bounds.size) - LIFT).clip(
-        0, 1
-    )
-    patch = picture[bounds.slices]
-    weight = resize(trusted * _spoilt(patch, relit, shared), bounds.size) * matte[bounds.slices]
+    if size != bounds.size:
+        real = match.warped(bounds.size, 3 if bounds.width * bounds.height < CUBIC_LIMIT else 1)
+    weight = resize(strength * trusted * damage, bounds.size) * cover * ramp(real[..., 3], 0.8, 1)
     restored = picture.copy()
-    restored[bounds.slices] += (relit - patch) * (strength * weight * ramp(real[..., 3], 0.5, 1))[
-        ..., None
-    ]
+    restored[bounds.slices] = mix(patch, relight(real[..., :3]), weight)
     return restored, flags
 
 
-def _spoilt(drawn: Array, real: Array, shared: Array) -> Array:
-    """Near 0 where the drawing already has the real detail, which resampling could only soften."""
-    sigma, small = max(1.0, max(size_of(drawn)) / 200), size_of(shared)
-    first, second = (tone - blur(tone, sigma) for tone in map(luminance, (drawn, real)))
-    wrong, present = (spread(resize(e * e, small), shared, 12) for e in (first - second, second))
-    return ramp(wrong / (present + 1e-6), 0.25, 0.45)
+def _damage(drawn: Array, real: Array, opaque: Array) -> Array | None:
+    """Where the drawing lacks the real detail, from 0 to 1; None if too little of it does.
+
+    Grain, new highlights, a lens's slight softness and a slip in the alignment are no damage.
+    """
+    inside = ramp(ndimage.minimum_filter(opaque, 5, mode="constant"), 0.9, 1)
+    longest = max(inside.shape)
+    first, second = (
+        spread(tone, inside, 0.5) - spread(tone, inside, 0.2 + max(1.0, DETAIL * longest))
+        for tone in map(luminance, (drawn, real))
+    )
+    window = max(3.0, WINDOW * longest)
+    second = nudged(first, second, inside, window)
+    common, own, wanted = (
+        spread(product, inside, window) + VISIBLE[0] ** 2
+        for product in (first * second, first * first, second * second)
+    )
+    correlation, left = common / np.sqrt(own * wanted), common / wanted
+    damaged = (left < BLURRED) | (left < WEAKENED) & (correlation < SCRAMBLED)
+    detail = inside * ramp(np.sqrt(wanted), *VISIBLE)
+    if (damaged * detail).sum() <= LEAST_DAMAGE * (detail.sum() + LOST_AREA * inside.sum()):
+        return None
+    return 1 - ramp(np.minimum(correlation, left), *INTACT)
 
 
-def _fine_detail(reference: Array, inside: Array) -> Array:
-    """Where a view is dense with small, sharp marks."""
-    tone = luminance(reference)
-    return blur(np.abs(tone - spread(tone, inside, 1.2)) * inside, 2.5) > 0.035
+def _flags(likeness: Likeness, sound: Array) -> tuple[Flag, ...]:
+    """`sound` is 1 where the picture has the view's detail, or is about to."""
+    shared, tone = likeness.shared, luminance(likeness.reference)
+    printed = blur(np.abs(tone - spread(tone, shared, 1.2)) * shared, 2.5) > PRINT
+    lost = (printed & (sound < 0.5)).sum()
+    flags = [UNLIKE] if likeness.match.score <= UNLIKE_SCORE else []
+    if lost > max(LOST_PRINT * printed.sum(), LOST_AREA * shared.sum()):
+        flags.append(LETTERING)
+    return tuple(flags)

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from carecom_core.finishing.colour_lock import lock_colours
 from carecom_core.finishing.detail import restore_detail
 from carecom_core.finishing.likeness import Likeness
 from carecom_core.finishing.look import Look
-from carecom_core.finishing.separate import separate
+from carecom_core.finishing.separate import Separation, separate
 from carecom_core.finishing.stitch import NOTHING_DRAWN
-from carecom_core.imaging.layers import Layer, Layers
+from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array
 from carecom_core.products.product import Product
 
 
@@ -17,28 +20,44 @@ def finish(stitched: Layers, background: Picture, product: Product, look: Look =
     """Background back, detail back and colour lock. Without a product, what was drawn stays."""
     if not look.background_back:
         return stitched
-    layers = background_back(stitched, background, product)
-    layer = layers.product
-    if NOTHING_DRAWN in layers.flags:
-        return layers
-    likeness = Likeness.of(layer.colour, layer.alpha, product)
-    colour, detail_flags = restore_detail(layer.colour, layer.alpha, likeness, look.detail_back)
-    colour, colour_flags = lock_colours(colour, layer.alpha, likeness, product, look.colour_lock)
-    return replace(layers, product=replace(layer, colour=colour)).flagged(
-        *detail_flags, *colour_flags
-    )
+    found = _separated(stitched, background, product)
+    if found is None:
+        return _as_drawn(stitched)
+    likeness = Likeness.of(found.picture, found.matte, product)
+    picture, detail_flags = restore_detail(found.picture, found.matte, likeness, look.detail_back)
+    picture, colour_flags = lock_colours(picture, found.matte, likeness, product, look.colour_lock)
+    layers = _layered(stitched, background, replace(found, picture=picture))
+    return layers.flagged(*detail_flags, *colour_flags)
 
 
 def background_back(stitched: Layers, background: Picture, product: Product) -> Layers:
-    """Only the product and its shadow; or, if none is found, `stitched` with a flag."""
-    edit = stitched.product
-    if NOTHING_DRAWN in stitched.flags:
-        return stitched
-    found = separate(edit.colour, background.crop(edit.box), stitched.box.within(edit.box), product)
+    """Only the product and its effects; or, if none is found, `stitched` with a flag."""
+    return background_back_with_matte(stitched, background, product)[0]
+
+
+def background_back_with_matte(
+    stitched: Layers, background: Picture, product: Product
+) -> tuple[Layers, Array]:
+    """Also the product's own matte, without shadow or reflection, at the background's size."""
+    found = _separated(stitched, background, product)
     if found is None:
-        return stitched.flagged(NOTHING_DRAWN)
-    return replace(
-        stitched,
-        product=replace(edit, alpha=found.matte * edit.alpha),
-        shadow=Layer.black(edit.box, found.shadow * edit.alpha),
-    )
+        return _as_drawn(stitched), np.zeros(background.size[::-1], np.float32)
+    matte = stitched.product.box.placed(found.matte, background.size)
+    return _layered(stitched, background, found), matte
+
+
+def _separated(stitched: Layers, background: Picture, product: Product) -> Separation | None:
+    if NOTHING_DRAWN in stitched.flags:
+        return None
+    edit = stitched.product
+    return separate(edit.colour, background.crop(edit.box), stitched.box.within(edit.box), product)
+
+
+def _as_drawn(stitched: Layers) -> Layers:
+    return stitched if NOTHING_DRAWN in stitched.flags else stitched.flagged(NOTHING_DRAWN)
+
+
+def _layered(stitched: Layers, background: Picture, found: Separation) -> Layers:
+    edit = stitched.product
+    shadow, product = found.layers(background.crop(edit.box), edit.box, edit.alpha)
+    return replace(stitched, product=product, shadow=shadow)

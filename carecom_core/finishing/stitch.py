@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+from PIL import Image
 
+from carecom_core.finishing.drift import drift_of, reach_of
 from carecom_core.imaging.box import Box, Size
 from carecom_core.imaging.flags import Flag, enlargement_flags
 from carecom_core.imaging.layers import Layer, Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import (
+    BILINEAR,
     LANCZOS,
     Array,
     blur,
@@ -16,19 +19,26 @@ from carecom_core.imaging.pixels import (
     ramp,
     resize,
     size_of,
-    spread,
+    to_float,
 )
 from carecom_core.imaging.window import Window
 from carecom_core.support.errors import UserError
 
 MARGIN = 0.2
-"""How far the edit reaches past the box, as a share of its height: room for shadow and feather."""
+"""The feather's width around the box, as a share of the box's height. Past a shadow it is half."""
+LEAST_FADE = 0.04
+"""The share of a window over which a shadow that runs out of it fades."""
+SURVEY_SIZE = 192
+"""The longer side at which drift and the shadow's reach are measured."""
 UNCHANGED = 0.02
+"""A box in which hardly any pixel changed by this much has no product in it."""
+UNTOUCHED = 1 / 255, 3 / 255
+"""Over this range of local change, a window stops counting as the background itself."""
 NOTHING_DRAWN = Flag("missing", "no product was found in the box")
 
 
 def stitch(background: Picture, window: Window, drawn: Array) -> Layers:
-    """`drawn`, a square of any size, feathered in around the box with its colour shift removed."""
+    """`drawn`, a square of any size, feathered in around the box and the shadow, without drift."""
     if drawn.shape[0] != drawn.shape[1]:
         raise UserError(
             f"the drawn window is {drawn.shape[1]} x {drawn.shape[0]}; it must stay square"
@@ -36,41 +46,97 @@ def stitch(background: Picture, window: Window, drawn: Array) -> Layers:
     if not np.isfinite(drawn).all():
         raise UserError("the model drew values that are not numbers; try fp32 precision")
     window = replace(window, resolution=len(drawn))
-    original, inner = window.cut(background), window.inner_box
-    drawn = remove_colour_shift(drawn, original, inner)
+    box, region, original = window.box, window.region, window.cut(background)
 
-    place = window.box.within(window.region).grown(
-        int(MARGIN * window.box.height), window.region.size
-    )
-    colour = np.clip(resize(drawn, window.region.size, LANCZOS)[place.slices], 0, 1)
-    place = place.moved(window.region.x1, window.region.y1)
-    layer = Layer(place, colour, _feather(place, window.box, background.size))
-    enlargement = max(window.region.size) / len(drawn)
+    small = limited(region.size, SURVEY_SIZE)
+    drift, reach = _survey(resize(drawn, small), resize(original, small), box, region)
+    drawn = drawn - resize(drift, window.size)
+    change = np.abs(blur(drawn - original, 1.0)).max(axis=2)
+
+    held = _joined(box, _clear_of_the_edge(reach, region, background.size))
+    place = _common(_with_margin(box, held, background.size), region)
+    colour = _enlarged(drawn, original, background, region, place)
+    layer = Layer(place, colour, _feather(place, held, background.size))
+
+    enlargement = max(region.size) / len(drawn)
     flags = enlargement_flags(enlargement, "the exact renderer keeps its full detail")
-    if np.percentile(np.abs(blur(drawn - original, 1.0))[inner.slices], 97) < UNCHANGED:
+    if np.percentile(change[window.inner_box.slices], 97) < UNCHANGED:
         flags += (NOTHING_DRAWN,)
-    return Layers(window.box, layer, enlargement=enlargement, flags=flags)
+    return Layers(box, layer, enlargement=enlargement, flags=flags)
 
 
 def as_edit(background: Picture, drawn: Picture, box: Box) -> Layers:
     """As `stitch`, for a picture that was drawn at the background's own size."""
-    place = box.grown(int(MARGIN * box.height), background.size)
-    colour = remove_colour_shift(drawn.crop(place), background.crop(place), box.within(place))
-    return Layers(box, Layer(place, colour.clip(0, 1), _feather(place, box, background.size)))
+    distance = max(box.size)
+    while True:  # Look further for as long as the shadow runs out of sight.
+        region = box.grown(distance, background.size)
+        new, old = (picture.thumbnail(SURVEY_SIZE, region) for picture in (drawn, background))
+        drift, reach = _survey(new, old, box, region)
+        held = _joined(box, reach)
+        place = _with_margin(box, held, background.size)
+        if _common(place, region) == place:
+            break
+        distance *= 2
+    colour = drawn.crop(place)
+    if drift.any():
+        colour = colour - _part(drift, region, place)
+    return Layers(box, Layer(place, colour.clip(0, 1), _feather(place, held, background.size)))
 
 
-def remove_colour_shift(drawn: Array, original: Array, box: Box) -> Array:
-    """Undo the drift of a VAE round trip, measured outside the box where nothing should change."""
-    small = limited(size_of(drawn), 96)
-    drift = resize(original, small) - resize(drawn, small)
-    outside = 1 - box.within(Box(0, 0, *size_of(drawn)), small).grown(1, small).mask(small)
-    if outside.mean() < 0.02:
-        return drawn
-    overall = np.median(drift[outside > 0], axis=0)
-    # A shadow that the model drew is no drift, so large differences are left out.
-    steady = outside * (np.abs(drift - overall).max(axis=2) < 0.03)
-    local = spread(drift - overall, steady, 10) * ramp(blur(steady, 10), 0, 0.2)[..., None]
-    return drawn + resize(overall + local, size_of(drawn))
+def _survey(new: Array, old: Array, box: Box, region: Box) -> tuple[Array, Box]:
+    """From small copies of `region`: the drift, and the bounds of what was drawn at `box`."""
+    small = size_of(new)
+    inner = box.within(region, small)
+    drift = drift_of(new, old, inner)
+    reach = reach_of(new - drift, old, inner)
+    if reach is None:
+        return drift, box
+    return drift, reach.within(Box(0, 0, *small), region.size).moved(region.x1, region.y1)
+
+
+def _enlarged(drawn: Array, original: Array, background: Picture, region: Box, place: Box) -> Array:
+    """`drawn` over `place`. Where it is still `original`, it regains what resampling lost."""
+    error = ((drawn - original) ** 2).mean(axis=2)
+    untouched = 1 - ramp(np.sqrt(blur(error, 2.0)), *UNTOUCHED)
+    # Only the difference from the untouched pixels goes through the filter.
+    difference = _part(drawn - original * untouched[..., None], region, place, LANCZOS)
+    kept = background.crop(place) * _part(untouched, region, place, LANCZOS)[..., None]
+    return np.clip(difference + kept, 0, 1)
+
+
+def _part(array: Array, region: Box, place: Box, method: Image.Resampling = BILINEAR) -> Array:
+    """What lies over `place` once `array` is resized to `region`."""
+    if array.ndim == 3:
+        return np.dstack(
+            [_part(plane, region, place, method) for plane in np.moveaxis(array, 2, 0)]
+        )
+    scales = np.divide(size_of(array), region.size)
+    corners = np.multiply(place.moved(-region.x1, -region.y1).corners, np.tile(scales, 2))
+    x1, y1, x2, y2 = np.minimum(corners, size_of(array) * 2)
+    return np.asarray(Image.fromarray(to_float(array)).resize(place.size, method, (x1, y1, x2, y2)))
+
+
+def _with_margin(box: Box, held: Box, picture: Size) -> Box:
+    margin = int(MARGIN * box.height)
+    return _joined(box.grown(margin, picture), held.grown(margin // 2, picture))
+
+
+def _clear_of_the_edge(reach: Box, region: Box, picture: Size) -> Box:
+    """`reach`, with room to fade wherever the picture goes on past `region`."""
+    fade = int(LEAST_FADE * min(region.size))
+    open_sides = np.not_equal(region.corners, (0, 0, *picture))
+    x1, y1, x2, y2 = np.add(region.corners, open_sides * (fade, fade, -fade, -fade)).tolist()
+    left, right = np.clip((reach.x1, reach.x2), (x1, x1 + 1), (x2 - 1, x2)).tolist()
+    top, bottom = np.clip((reach.y1, reach.y2), (y1, y1 + 1), (y2 - 1, y2)).tolist()
+    return Box(left, top, right, bottom)
+
+
+def _joined(a: Box, b: Box) -> Box:
+    return Box(min(a.x1, b.x1), min(a.y1, b.y1), max(a.x2, b.x2), max(a.y2, b.y2))
+
+
+def _common(a: Box, b: Box) -> Box:
+    return Box(max(a.x1, b.x1), max(a.y1, b.y1), min(a.x2, b.x2), min(a.y2, b.y2))
 
 
 def _feather(edit: Box, box: Box, picture: Size) -> Array:
