@@ -46,7 +46,7 @@ FLOOR = 2e-3
 SOFTENING = 0.004
 """Added to the squared distances of the inverse-distance interpolation."""
 LIGHTNESS_SLACK, LIGHTNESS_COST = 0.5, 4
-"""In choosing a counterpart: the log ratio of luminance that is free, and the cost of each unit more."""
+"""For a guessed counterpart: the log ratio of luminance that is free, and the cost of more."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,8 @@ def _gain(pixels: Array, targets: Counterparts, aim: float) -> Array:
 
 def _matched(likeness: Likeness) -> Counterparts:
     """The colours that the view has in the same places."""
-    groups = colour_groups(likeness.reference, likeness.shared * likeness.confidence > 0.5)
+    trust = likeness.shared * likeness.confidence
+    groups = colour_groups(likeness.reference, trust >= trust.max() / 2)
     wanted = np.stack([np.median(likeness.reference[group], axis=0) for group in groups])
     return Counterparts(groups, to_linear(wanted), matched=True)
 

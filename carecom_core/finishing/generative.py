@@ -23,10 +23,10 @@ def finish(stitched: Layers, background: Picture, product: Product, look: Look =
     found = _separated(stitched, background, product)
     if found is None:
         return _as_drawn(stitched)
-    likeness = Likeness.of(found.picture, found.matte, product)
+    likeness = Likeness.of(found.picture, found.matte, Product((found.view,)))
     picture, detail_flags = restore_detail(found.picture, found.matte, likeness, look.detail_back)
     picture, colour_flags = lock_colours(picture, found.matte, likeness, product, look.colour_lock)
-    layers = _layered(stitched, background, replace(found, picture=picture))
+    layers = _layered(stitched, replace(found, picture=picture))
     return layers.flagged(*detail_flags, *colour_flags)
 
 
@@ -43,7 +43,7 @@ def background_back_with_matte(
     if found is None:
         return _as_drawn(stitched), np.zeros(background.size[::-1], np.float32)
     matte = stitched.product.box.placed(found.matte, background.size)
-    return _layered(stitched, background, found), matte
+    return _layered(stitched, found), matte
 
 
 def _separated(stitched: Layers, background: Picture, product: Product) -> Separation | None:
@@ -57,7 +57,7 @@ def _as_drawn(stitched: Layers) -> Layers:
     return stitched if NOTHING_DRAWN in stitched.flags else stitched.flagged(NOTHING_DRAWN)
 
 
-def _layered(stitched: Layers, background: Picture, found: Separation) -> Layers:
+def _layered(stitched: Layers, found: Separation) -> Layers:
     edit = stitched.product
-    shadow, product = found.layers(background.crop(edit.box), edit.box, edit.alpha)
+    shadow, product = found.layers(edit.box, edit.alpha)
     return replace(stitched, product=product, shadow=shadow)

@@ -10,7 +10,7 @@ from scipy import ndimage
 from carecom_core.finishing.register import Match, match_view
 from carecom_core.finishing.relight import Relighting
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.pixels import Array, limited, ramp, resize, size_of, spread
+from carecom_core.imaging.pixels import Array, blur, limited, ramp, resize, size_of, spread
 from carecom_core.products.product import Product
 
 JUDGING_SIZE = 160
@@ -30,6 +30,8 @@ SAME_VIEW = 0.23
 """The largest typical mismatch. Two photos from nearly the same place differ by more."""
 SAME_PART = 0.6, 0.9
 """Over this range of local mismatch, a part stops being the view's."""
+THIN = 0.3, 0.5
+"""A part is thin if it covers no more than this of the blur's window."""
 LEAST_SHARED = 30
 """Pixels."""
 
@@ -45,7 +47,6 @@ class Likeness:
     """The view, warped over the drawn product."""
     shared: Array
     """1 where both are opaque product, clear of either's edge."""
-    mismatch: float
     confidence: Array
     """How surely each part is a copy of the view's, however blurred, scrambled or tinted."""
 
@@ -72,12 +73,19 @@ class Likeness:
         mismatch = float(np.percentile(samples, 75)) if len(samples) >= LEAST_SHARED else np.inf
         confidence = np.zeros_like(shared)
         if match.score > LIKE_OUTLINE and mismatch < SAME_VIEW:
-            confidence = 1 - ramp(spread(local, shared, 1 + BLUR * max(small)), *SAME_PART)
-        return cls(bounds, match, drawn, reference, shared, mismatch, confidence)
+            confidence = _confidence(local, shared)
+        return cls(bounds, match, drawn, reference, shared, confidence)
 
     @property
     def same_view(self) -> bool:
         return bool(self.confidence.any())
+
+
+def _confidence(mismatch: Array, shared: Array) -> Array:
+    """Low where a part differs from the view's, or is too thin to be compared."""
+    sigma = 1 + BLUR * max(shared.shape)
+    support = ndimage.maximum_filter(blur(shared, sigma), int(4 * sigma))
+    return ramp(support, *THIN) * (1 - ramp(spread(mismatch, shared, sigma), *SAME_PART))
 
 
 def _mismatch(drawn: Array, reference: Array, shared: Array) -> Array:

@@ -31,7 +31,7 @@ BORDER = 1 / 16
 CANDIDATES = 4, 2
 """How many pairs of a view and a guess at its place are aligned, roughly and then coarsely."""
 COARSE_ROUNDS, FINE_ROUNDS, CORRECTIONS = 8, 5, 3
-STIFFNESS = 0.25
+STIFFNESS = 2.0
 """Per pixel: the cost of bending, which keeps the warp near to an affine one."""
 DAMPING = 1.0
 """Per pixel: Levenberg's term, which shortens steps where there is little to go by."""

@@ -1,4 +1,4 @@
-"""Background back: telling a drawn product and its shadow from a repainted surround."""
+"""Background back: telling a drawn product and its effects from a repainted surround."""
 
 from dataclasses import dataclass
 
@@ -10,13 +10,25 @@ from carecom_core.finishing.segment import find_product
 from carecom_core.finishing.surround import box_tint, read_surround
 from carecom_core.imaging.box import Box, Size
 from carecom_core.imaging.layers import Layer
-from carecom_core.imaging.pixels import Array, blur, luminance, mix, ramp, resize, size_of
-from carecom_core.products.product import Product
+from carecom_core.imaging.masks import clean
+from carecom_core.imaging.pixels import (
+    EMPTY_LEVEL,
+    Array,
+    blur,
+    luminance,
+    mix,
+    ramp,
+    resize,
+    size_of,
+)
+from carecom_core.products.product import Product, View
 
 WORKING_SIZE = 160
 """The box's longer side while it is analysed."""
 CONTEXT = 0.15
 """How far around the box the product is looked for, as a share of that side."""
+GENEROUS = 0.2, 0.6
+"""The edge of a smoothed outline. A sliver of repainted surround shows less than a bitten edge."""
 UNSEEN = 0.75 / 255
 """A change that is smaller than this is left out of the layers."""
 
@@ -26,26 +38,24 @@ class Separation:
     """Arrays of one region."""
 
     picture: Array
-    """The product and its effects on the original background."""
+    """The product and its effects, on the original background."""
+    original: Array
     matte: Array
     """The product alone."""
+    view: View
+    """The one that is most like the drawn product."""
 
-    def layers(self, original: Array, place: Box, opacity: Array) -> tuple[Layer, Layer]:
-        """A black shadow, and the product over it, that turn `original` into the picture.
-
-        What black cannot give, such as a reflection or a shadow's colour, joins the product at the
-        least opacity that can show it.
-        """
-        tone, own = luminance(self.picture), luminance(original)
-        darkening = own - tone
-        shadow = np.where(darkening > UNSEEN, darkening / np.maximum(own, UNSEEN), 0)
-        shadow *= 1 - self.matte
-        shaded = original * (1 - shadow[..., None])
-        rest = self.picture - shaded
-        room = np.where(rest > 0, 1 - shaded, shaded)
-        needed = ((np.abs(rest) > UNSEEN) * np.abs(rest) / np.maximum(room, UNSEEN)).max(axis=2)
-        alpha = np.maximum(self.matte, needed.clip(0, 1))
-        colour = (shaded + rest / np.maximum(alpha, 1e-6)[..., None]).clip(0, 1)
+    def layers(self, place: Box, opacity: Array) -> tuple[Layer, Layer]:
+        """A black shadow, and the product over it, that turn the original into the picture."""
+        altered = luminance(np.abs(self.picture - self.original)) > UNSEEN / 2
+        mixed = np.flatnonzero((altered | (self.matte > 0)) & (self.matte < 1))
+        picture, original = (
+            each.reshape(-1, 3).take(mixed, axis=0) for each in (self.picture, self.original)
+        )
+        shadow, alpha, colour = np.zeros_like(self.matte), self.matte.copy(), self.picture.copy()
+        shadow.flat[mixed], alpha.flat[mixed], colour.reshape(-1, 3)[mixed] = _unmixed(
+            picture, original, self.matte.take(mixed)
+        )
         return Layer.black(place, shadow * opacity), Layer(place, colour, alpha * opacity)
 
 
@@ -57,28 +67,53 @@ def separate(drawn: Array, original: Array, box: Box, product: Product) -> Separ
     inner = box.within(Box(0, 0, *full), small)
     new, old = resize(drawn, small), resize(original, small)
     tint = box_tint(new, old, inner)
-    untinted = drawn - tint * box.mask(full)[..., None] if tint.any() else drawn
-    plain = resize(untinted, small) if tint.any() else new
+    plain = new - tint * inner.mask(small)[..., None]
 
     near = inner.grown(int(CONTEXT * WORKING_SIZE), small)
     found = find_product(plain[near.slices], old[near.slices], inner.within(near), product)
     if found is None:
         return None
-    found = near.placed(found, small)
-    matte = _matte(found, new, inner, product, full)
+    matte, view = _matte(near.placed(found, small).astype(np.float32), new, inner, product, full)
 
-    covered = ndimage.maximum_filter(matte > 0.01, 3)
-    surround = read_surround(untinted, original, covered, plain, old, inner)
-    picture = original * resize(surround.gain, full)
-    picture = mix(picture, untinted, np.maximum(resize(surround.kept, full), covered))
-    picture = mix(picture, drawn, matte)
-    return Separation(picture.clip(0, 1), matte)
+    if tint.any():
+        drawn = drawn.copy()
+        drawn[box.slices] -= tint * (1 - matte[box.slices])[..., None]
+    covered = ndimage.binary_dilation(matte > EMPTY_LEVEL)
+    surround = read_surround(drawn, original, covered, plain, old, inner)
+    kept = np.maximum(resize(surround.kept, full), covered)
+    picture = mix(original * resize(surround.gain, full), drawn, kept)
+    return Separation(picture.clip(0, 1, out=picture), original, matte, view)
 
 
-def _matte(found: Array, new: Array, box: Box, product: Product, full: Size) -> Array:
+def _matte(found: Array, new: Array, box: Box, product: Product, full: Size) -> tuple[Array, View]:
     """The outline of the view that was drawn, if one was; or else `found`, smoothed."""
-    likeness = Likeness.of(new, found.astype(np.float32), product, box)
+    small = size_of(new)
+    likeness = Likeness.of(new, found, product, box)
+    nearest = likeness.match.view
     if not likeness.same_view:
-        return ramp(resize(blur(found.astype(np.float32), 0.6), full), 0.2, 0.6)
-    bounds = likeness.bounds.within(Box(0, 0, *size_of(new)), full)
-    return bounds.placed(likeness.match.silhouette(bounds.size), full)
+        # A shadow or a pale part can mislead `found`, so try the view as it would stand in the box.
+        stand = box.fitted(nearest.aspect)
+        expected = stand.placed(nearest.cutout.resized(stand.size)[1], small)
+        if expected.max() > 0.5:
+            likeness = Likeness.of(new, expected, Product((nearest,)))
+    if not likeness.same_view:
+        return ramp(resize(blur(found, 0.6), full), *GENEROUS), nearest
+    bounds = likeness.bounds.within(Box(0, 0, *small), full)
+    return bounds.placed(clean(likeness.match.silhouette(bounds.size)), full), nearest
+
+
+def _unmixed(picture: Array, original: Array, matte: Array) -> tuple[Array, Array, Array]:
+    """For (N, 3) pixels: the shadow's opacity, and the product layer's opacity and colour.
+
+    What black cannot give, such as a reflection or a shadow's colour, joins the product layer at
+    the least opacity that can show it: "colour to alpha".
+    """
+    brightness = luminance(original)
+    darkening = (brightness - luminance(picture)).clip(0)
+    shadow = (1 - matte) * darkening / np.maximum(brightness, UNSEEN)
+    shaded = original * (1 - shadow[:, None])
+    rest = picture - shaded
+    room = np.maximum(np.where(rest > 0, 1 - shaded, shaded), UNSEEN)
+    red, green, blue = ((np.abs(rest) > UNSEEN) * np.abs(rest) / room).T
+    alpha = np.maximum.reduce([matte, red, green, blue]).clip(0, 1)
+    return shadow, alpha, (shaded + rest / np.maximum(alpha, 1e-6)[:, None]).clip(0, 1)

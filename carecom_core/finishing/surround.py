@@ -22,12 +22,14 @@ LEAST_ERROR = 1 / 255
 """Rounding alone stays under this."""
 QUIET = 30
 """The percentile of the error that shows the repainting. Above it may be missed product."""
-OUTLIER = 4.0
+OUTLIER = 5.5
 """An error of this many times the quiet one is more than repainting."""
 LARGEST_ERROR = 0.3
 """No repainting excuses more than this."""
 FINE_SHARE, BROAD_SHARE = 0.6, 0.25
 """How much of the repainting's error is left in the shading at each scale."""
+SIGNIFICANT, CERTAIN = (0.5, 1.5), 3
+"""In units of that error: the range over which shading fades in, and a shadow's least depth."""
 LEAST_SAMPLES = 60
 RING = 0.1
 """The width of the band around the box in which the error outside is measured, as a share."""
@@ -71,13 +73,13 @@ def box_tint(new: Array, old: Array, box: Box) -> Array:
 def read_surround(
     drawn: Array, original: Array, covered: Array, new: Array, old: Array, box: Box
 ) -> Surround:
-    """`new`, `old`, `product` and `box` are at the working size; the first two at any size."""
+    """`covered` is true on the product. `new`, `old` and `box` are at the working size."""
     product = resize(covered, size_of(new)) > 0.1
     free = ~product
     fine, broad = (_gain(new, old, free, sigma) for sigma in (FINE, BROAD))
     error = _error(drawn, original, fine, covered)
     tolerance = _tolerance(error, old, free, box)
-    gain = _shading(fine, broad, old, tolerance, product)
+    gain = _shading(fine, broad, old, tolerance)
 
     dropped = (fine - gain) * old * free[..., None]
     excess = np.sqrt(error**2 + dot(dropped, dropped) / 3) / tolerance
@@ -88,7 +90,7 @@ def read_surround(
 
 
 def _gain(new: Array, old: Array, free: Array, sigma: float) -> Array:
-    """The local ratio of the two pictures, and 1 far from any free pixel."""
+    """The local ratio of the two pictures where they show no product."""
     weight = free.astype(np.float32)
     return (spread(new, weight, sigma) + LIFT) / (spread(old, weight, sigma) + LIFT)
 
@@ -124,20 +126,17 @@ def _repainting(error: Array, contrast: Array, samples: Array) -> Array:
     return (low + slope * np.maximum(contrast - start, 0)).astype(np.float32)
 
 
-def _shading(fine: Array, broad: Array, old: Array, tolerance: Array, product: Array) -> Array:
-    """The gain of the product's shadow, by wavelet shrinkage of two bands."""
+def _shading(fine: Array, broad: Array, old: Array, tolerance: Array) -> Array:
+    """The gain of the shadows: each of two bands is shrunk to nothing where it may be noise."""
+    fine_noise = np.maximum(FINE_SHARE * tolerance, LEAST_ERROR / 2)
+    edges = np.abs((fine - broad) * old).max(axis=2) / fine_noise
+    gain = mix(broad, fine, ramp(edges, *SIGNIFICANT))
 
-    def strength(band: Array, noise: Array) -> Array:
-        return np.abs(band * old).max(axis=2) / np.maximum(noise, LEAST_ERROR / 2)
-
-    edges = ramp(strength(fine - broad, FINE_SHARE * tolerance), 0.5, 1.5)
-    gain = mix(broad, fine, edges)
-    depth = luminance((1 - gain) * old) / np.maximum(
-        BROAD_SHARE * blur(tolerance, BROAD), LEAST_ERROR / 2
-    )
-    shadows = Regions(depth > 0.5)
-    real = shadows.painted(shadows.maximum(depth) > 3)
-    return np.minimum(mix(1.0, gain, real * ramp(depth, 0.5, 1.5)), 1)
+    broad_noise = np.maximum(BROAD_SHARE * blur(tolerance, BROAD), LEAST_ERROR / 2)
+    depth = luminance((1 - gain) * old) / broad_noise
+    patches = Regions(depth > SIGNIFICANT[0])
+    shadows = patches.painted(patches.maximum(depth) > CERTAIN)
+    return np.minimum(mix(1.0, gain, shadows * ramp(depth, *SIGNIFICANT)), 1)
 
 
 def _joined_to(anchor: Array, selected: Array) -> Array:
