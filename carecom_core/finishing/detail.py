@@ -41,6 +41,8 @@ LEAST_DAMAGE = 0.2
 """The share of the detail that must be damaged before any is replaced."""
 INTACT = 0.85, 0.95
 """Over this range of correlation, or of the share left, a part is left as drawn."""
+SHIFT_REACH, LARGEST_SHIFT = 1 / 70, (0.07, 0.12)
+"""Averaged over this share of the size, a change in this range is no longer one of detail."""
 
 UNLIKE_SCORE = 0.3
 PRINT = 0.035
@@ -69,12 +71,14 @@ def restore_detail(
     size = limited(bounds.size, CHECKING_SIZE)
     real = match.warped(size, order=3)
     opaque = np.minimum(resize(cover, size), real[..., 3])
-    damage = _damage(resize(patch, size), relight(real[..., :3]), opaque)
+    drawn, relit = resize(patch, size), relight(real[..., :3])
+    damage = _damage(drawn, relit, opaque)
     if damage is None:
         return picture, _flags(likeness, sound=trusted)
     if max(match.view.bounds.size) < LEAST_RESOLUTION * max(bounds.size):
         strength = 0
     damage = resize(damage, size_of(shared))
+    trusted = trusted * resize(_only_detail(relit - drawn, opaque), size_of(shared))
     flags = _flags(likeness, sound=trusted * (1 - damage * (1 - strength)))
     if strength == 0:
         return picture, flags
@@ -110,6 +114,13 @@ def _damage(drawn: Array, real: Array, opaque: Array) -> Array | None:
     if (damaged * detail).sum() <= LEAST_DAMAGE * (detail.sum() + LOST_AREA * inside.sum()):
         return None
     return 1 - ramp(np.minimum(correlation, left), *INTACT)
+
+
+def _only_detail(change: Array, opaque: Array) -> Array:
+    """1 where `change` averages out, as detail does. Elsewhere it would move a part or an outline."""
+    sigma = 1 + SHIFT_REACH * max(opaque.shape)
+    shift = np.abs(blur(change * opaque[..., None], sigma)).max(axis=2)
+    return 1 - ramp(ndimage.maximum_filter(shift, int(2 * sigma)), *LARGEST_SHIFT)
 
 
 def _flags(likeness: Likeness, sound: Array) -> tuple[Flag, ...]:

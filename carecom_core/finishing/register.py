@@ -31,8 +31,8 @@ BORDER = 1 / 16
 CANDIDATES = 4, 2
 """How many pairs of a view and a guess at its place are aligned, roughly and then coarsely."""
 COARSE_ROUNDS, FINE_ROUNDS, CORRECTIONS = 8, 5, 3
-STIFFNESS = 2.0
-"""Per pixel: the cost of bending, which keeps the warp near to an affine one."""
+STIFF, SUPPLE = 2.0, 0.25
+"""Per pixel: the cost of bending. It is high while a wrong outline could lead the warp astray."""
 DAMPING = 1.0
 """Per pixel: Levenberg's term, which shortens steps where there is little to go by."""
 CORRECTION_REACH, CORRECTION_DAMPING = 0.1, 0.01
@@ -97,7 +97,7 @@ def match_view(rgba: Array, product: Product, guesses: Sequence[Box]) -> Match:
         return _with_outline(_bordered(resize(view.swatch, _inner(side))))
 
     def tried(view: View, warp: Array, side: int, rounds: int) -> Trial:
-        warp = fit_warp(targets[side], pattern(view, side), warp, rounds)
+        warp = fit_warp(targets[side], pattern(view, side), warp, rounds, STIFF)
         score = _agreement(targets[side], _moved(pattern(view, side), _flow(warp, side)))
         return Trial(score, view, warp)
 
@@ -112,16 +112,16 @@ def match_view(rgba: Array, product: Product, guesses: Sequence[Box]) -> Match:
     # The drawn outline is only known to a pixel or two, so the last word goes to the inside.
     target = _inside(resize(rgba, (FINE, FINE)))
     source = _inside(_bordered(view.cutout.rgba(_inner(FINE))))
-    flow = _flow(fit_warp(target, source, warp, FINE_ROUNDS), FINE)
+    flow = _flow(fit_warp(target, source, warp, FINE_ROUNDS, SUPPLE), FINE)
     return Match(view, correct_flow(target, source, flow), score)
 
 
-def fit_warp(target: Array, source: Array, warp: Array, rounds: int) -> Array:
+def fit_warp(target: Array, source: Array, warp: Array, rounds: int, bending: float) -> Array:
     """Gauss-Newton steps on `warp`, the (6, 2) weights of the flow's quadratic terms."""
     side = len(target)
     terms = quadratic_terms((side, side)).reshape(-1, 6)
     pairs = (terms[:, :, None] * terms[:, None, :]).reshape(-1, 36)
-    stiffness = np.diag(np.repeat([0, STIFFNESS * side**2], 6))
+    stiffness = np.diag(np.repeat([0, bending * side**2], 6))
     damping = DAMPING * side**2 * np.eye(12)
     for _ in range(rounds):
         flow = (terms @ warp).reshape(side, side, 2)

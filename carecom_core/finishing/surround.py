@@ -30,6 +30,9 @@ FINE_SHARE, BROAD_SHARE = 0.6, 0.25
 """How much of the repainting's error is left in the shading at each scale."""
 SIGNIFICANT, CERTAIN = (0.5, 1.5), 3
 """In units of that error: the range over which shading fades in, and a shadow's least depth."""
+SHADE = 0.03, 0.15
+IN_SHADE = 0.5
+"""Over that range of darkness the tolerance falls by this share: a shadow has detail of its own."""
 LEAST_SAMPLES = 60
 RING = 0.1
 """The width of the band around the box in which the error outside is measured, as a share."""
@@ -82,8 +85,10 @@ def read_surround(
     gain = _shading(fine, broad, old, tolerance)
 
     dropped = (fine - gain) * old * free[..., None]
+    darkness = 1 - luminance(gain)
+    tolerance = np.maximum(tolerance * (1 - IN_SHADE * ramp(darkness, *SHADE)), LEAST_ERROR)
     excess = np.sqrt(error**2 + dot(dropped, dropped) / 3) / tolerance
-    shaded = luminance(gain) < 1
+    shaded = darkness > SHADE[0]
     effects = _joined_to(product | shaded & (excess > 1), excess > 1)
     kept = ramp(ndimage.maximum_filter(excess * effects, 3), 1, 1.5)
     return Surround(gain, kept.astype(np.float32))
