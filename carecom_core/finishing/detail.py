@@ -35,7 +35,7 @@ VISIBLE = 1 / 255, 4 / 255
 """Over this range of strength, detail begins to matter."""
 SCRAMBLED = 0.8
 """Detail that correlates less than this with the view's, and is weakened, is damaged."""
-WEAKENED, BLURRED = 0.75, 0.45
+WEAKENED, BLURRED = 0.75, 0.55
 """Shares of the view's detail left in the drawing. Under the second, it is damaged in any case."""
 LEAST_DAMAGE = 0.2
 """The share of the detail that must be damaged before any is replaced."""

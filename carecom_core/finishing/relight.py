@@ -8,14 +8,14 @@ import numpy as np
 
 from carecom_core.imaging.pixels import Array, quadratic_terms, resize, size_of, spread
 
-SMOOTHING = 1 / 80
+SMOOTHING = 1 / 22
 """As a share of the product's size: a blur that leaves no trace of lost or scrambled detail."""
 LIFT = 0.05
 """Added before taking ratios, which near black would be noise."""
 GAINS = 0.3, 3
 CLIPPED = 0.99
-RIDGE = 1e-5
-"""Keeps the fit near to no change where a plain product cannot tell gain from haze."""
+RIDGE, HAZE_RIDGE = 1e-5, 1e-3
+"""The second is larger, because the contrast that a blur took would otherwise pass for haze."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Relighting:
             tone = own[:, channel, None]
             design = np.hstack([terms[samples] * tone, np.ones_like(tone)]).astype(float)
             design *= wanted[:, channel, None] < CLIPPED
-            ridge = RIDGE * (len(design) + 1) * np.eye(7)
+            ridge = (len(design) + 1) * np.diag([RIDGE] * 6 + [HAZE_RIDGE])
             change = wanted[:, channel] - own[:, channel]
             weights[:, channel] = np.linalg.solve(design.T @ design + ridge, design.T @ change)
         return cls((1 + terms @ weights[:6]).clip(0, GAINS[1]), weights[6][None, None])
