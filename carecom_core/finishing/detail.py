@@ -41,7 +41,7 @@ LEAST_DAMAGE = 0.2
 """The share of the detail that must be damaged before any is replaced."""
 INTACT = 0.85, 0.95
 """Over this range of correlation, or of the share left, a part is left as drawn."""
-SHIFT_REACH, LARGEST_SHIFT = 1 / 70, (0.07, 0.12)
+SHIFT_REACH, LARGEST_SHIFT = 1 / 70, (0.08, 0.13)
 """Averaged over this share of the size, a change in this range is no longer one of detail."""
 
 UNLIKE_SCORE = 0.3

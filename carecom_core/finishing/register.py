@@ -33,7 +33,7 @@ CANDIDATES = 4, 2
 COARSE_ROUNDS, FINE_ROUNDS, CORRECTIONS = 8, 5, 3
 STIFF, SUPPLE = 2.0, 0.25
 """Per pixel: the cost of bending. It is high while a wrong outline could lead the warp astray."""
-DAMPING = 1.0
+DAMPING = 0.5
 """Per pixel: Levenberg's term, which shortens steps where there is little to go by."""
 CORRECTION_REACH, CORRECTION_DAMPING = 0.1, 0.01
 """The correction's window, as a share of the square, and its own Levenberg term."""

@@ -33,6 +33,8 @@ SIGNIFICANT, CERTAIN = (0.5, 1.5), 3
 SHADE = 0.03, 0.15
 IN_SHADE = 0.5
 """Over that range of darkness the tolerance falls by this share: a shadow has detail of its own."""
+CLEAR = 0.9
+"""The share of a working pixel that must be free of product for it to show the surround."""
 LEAST_SAMPLES = 60
 RING = 0.1
 """The width of the band around the box in which the error outside is measured, as a share."""
@@ -77,19 +79,20 @@ def read_surround(
     drawn: Array, original: Array, covered: Array, new: Array, old: Array, box: Box
 ) -> Surround:
     """`covered` is true on the product. `new`, `old` and `box` are at the working size."""
-    product = resize(covered, size_of(new)) > 0.1
-    free = ~product
+    uncovered = (1 - resize(covered, size_of(new))).clip(0)
+    free = uncovered > CLEAR
     fine, broad = (_gain(new, old, free, sigma) for sigma in (FINE, BROAD))
     error = _error(drawn, original, fine, covered)
     tolerance = _tolerance(error, old, free, box)
     gain = _shading(fine, broad, old, tolerance)
 
-    dropped = (fine - gain) * old * free[..., None]
+    dropped = (fine - gain) * old
     darkness = 1 - luminance(gain)
     tolerance = np.maximum(tolerance * (1 - IN_SHADE * ramp(darkness, *SHADE)), LEAST_ERROR)
-    excess = np.sqrt(error**2 + dot(dropped, dropped) / 3) / tolerance
+    excess = np.sqrt(error**2 + uncovered * dot(dropped, dropped) / 3) / tolerance
     shaded = darkness > SHADE[0]
-    effects = _joined_to(product | shaded & (excess > 1), excess > 1)
+    in_box = box.mask(size_of(new)) > 0
+    effects = _joined_to(~free | (in_box | shaded) & (excess > 1), excess > 1)
     kept = ramp(ndimage.maximum_filter(excess * effects, 3), 1, 1.5)
     return Surround(gain, kept.astype(np.float32))
 
