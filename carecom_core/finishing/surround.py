@@ -35,6 +35,7 @@ IN_SHADE = 0.5
 """Over that range of darkness the tolerance falls by this share: a shadow has detail of its own."""
 CLEAR = 0.9
 """The share of a working pixel that must be free of product for it to show the surround."""
+LEAST_CONTRAST = 0.01
 LEAST_SAMPLES = 60
 RING = 0.1
 """The width of the band around the box in which the error outside is measured, as a share."""
@@ -122,7 +123,10 @@ def _tolerance(error: Array, old: Array, free: Array, box: Box) -> Array:
 
 
 def _repainting(error: Array, contrast: Array, samples: Array) -> Array:
-    """The quiet error at each pixel: a line in the background's contrast, through two groups."""
+    """The quiet error at each pixel: a line in the background's contrast, through two groups.
+
+    An error that rounding could explain gives the line no slope, which strong edges would magnify.
+    """
     if samples.sum() < LEAST_SAMPLES:
         return np.zeros_like(error)
     errors, contrasts = error[samples], contrast[samples]
@@ -130,8 +134,9 @@ def _repainting(error: Array, contrast: Array, samples: Array) -> Array:
     plain, busy = order[: len(order) // 2], order[-len(order) // 4 :]
     low, high = (np.percentile(errors[group], QUIET) for group in (plain, busy))
     start, end = (np.percentile(contrasts[group], QUIET) for group in (plain, busy))
-    slope = max(0.0, high - low) / (end - start + 0.01)
-    return (low + slope * np.maximum(contrast - start, 0)).astype(np.float32)
+    rise = max(0.0, high - low) * ramp(high, LEAST_ERROR / 2, LEAST_ERROR)
+    along = np.maximum(contrast - start, 0) / (end - start + LEAST_CONTRAST)
+    return (low + rise * along).astype(np.float32)
 
 
 def _shading(fine: Array, broad: Array, old: Array, tolerance: Array) -> Array:
