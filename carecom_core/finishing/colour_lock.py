@@ -83,7 +83,10 @@ def lock_colours(
     patch, cover = picture[likeness.bounds.slices], matte[likeness.bounds.slices]
     small = resize(patch, size_of(likeness.shared))
     pixels = to_linear(small)
-    targets = _matched(likeness) if likeness.same_view else _guessed(small, likeness, product)
+    if likeness.same_view:
+        targets = _matched(pixels, likeness)
+    else:
+        targets = _guessed(small, likeness, product)
     differences = targets.compare(pixels)[1]
     aim = targets.aim(differences)
     if strength == 0 or aim is None:
@@ -124,12 +127,15 @@ def _gain(pixels: Array, targets: Counterparts, aim: float) -> Array:
     return gain
 
 
-def _matched(likeness: Likeness) -> Counterparts:
-    """The colours that the view has in the same places."""
+def _matched(pixels: Array, likeness: Likeness) -> Counterparts:
+    """Each colour, times the view's ratio to it. Paired pixels stay steady in a mixed group."""
     trust = likeness.shared * likeness.confidence
     groups = colour_groups(likeness.reference, trust >= trust.max() / 2)
-    wanted = np.stack([np.median(likeness.reference[group], axis=0) for group in groups])
-    return Counterparts(groups, to_linear(wanted), matched=True)
+    ratios = (to_linear(likeness.reference) + FLOOR) / (pixels + FLOOR)
+    colours, gains = (
+        np.stack([np.median(each[group], axis=0) for group in groups]) for each in (pixels, ratios)
+    )
+    return Counterparts(groups, ((colours + FLOOR) * gains - FLOOR).clip(0, 1), matched=True)
 
 
 def _guessed(drawn: Array, likeness: Likeness, product: Product) -> Counterparts:
