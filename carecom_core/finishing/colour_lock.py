@@ -31,12 +31,10 @@ from carecom_core.products.product import Product
 LOCKED = 0.7
 """How near colours are brought to a matched view's, once they have plainly drifted."""
 ALLOWED = 0.95 * COLOUR_LIMIT
-"""How near they are brought when the drift may be the light's, or their counterparts are a guess."""
+"""How near they are brought when the drift may be the light's."""
 UNDERSHOOT = 0.9
 """The share of `ALLOWED` that is aimed at, so that a colour ends inside it."""
 PLAIN_DRIFT = 1.5 * COLOUR_LIMIT
-MOST = 0.6
-"""Without a match, the share of the product that must have plainly drifted from every view."""
 FOREIGN = 20.0
 """A colour this far from its counterpart has not drifted but is another, and is only flagged."""
 
@@ -65,12 +63,13 @@ class Counterparts:
     def aim(self, differences: Array) -> float | None:
         """How near to bring the colours, or None to leave them.
 
-        A scene's light may tint a right picture, so only plain drift is undone altogether.
+        A scene's light may tint a right picture, so only plain drift is undone altogether. A
+        guessed counterpart is good for a flag and no more: photos of one product differ as much.
         """
+        if not self.matched:
+            return None
         drift = differences * (differences < FOREIGN)
         areas = [group.sum() for group in self.groups]
-        if not self.matched:
-            return ALLOWED if np.average(drift > PLAIN_DRIFT, weights=areas) > MOST else None
         if drift.max() > PLAIN_DRIFT or np.average(drift, weights=areas) > ALLOWED:
             return LOCKED
         return ALLOWED if drift.max() > COLOUR_LIMIT else None

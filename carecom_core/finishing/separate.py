@@ -66,7 +66,7 @@ def separate(drawn: Array, original: Array, box: Box, product: Product) -> Separ
     small = max(1, round(full[0] * scale)), max(1, round(full[1] * scale))
     inner = box.within(Box(0, 0, *full), small)
     new, old = resize(drawn, small), resize(original, small)
-    tint = box_tint(new, old, inner)
+    tint = box_tint(new, old, inner, product)
     plain = new - tint * inner.mask(small)[..., None]
 
     near = inner.grown(int(CONTEXT * WORKING_SIZE), small)

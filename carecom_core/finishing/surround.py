@@ -13,6 +13,7 @@ from carecom_core.finishing.register import dot
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.pixels import Array, blur, luminance, mix, ramp, resize, size_of, spread
 from carecom_core.imaging.regions import Regions
+from carecom_core.products.product import Product
 
 LIFT = 0.02
 """Added before taking ratios, which near black would be noise."""
@@ -36,10 +37,12 @@ IN_SHADE = 0.5
 CLEAR = 0.9
 """The share of a working pixel that must be free of product for it to show the surround."""
 LEAST_CONTRAST = 0.01
-LEAST_SAMPLES = 60
+LEAST_SAMPLES = 150
 RING = 0.1
 """The width of the band around the box in which the error outside is measured, as a share."""
 LARGEST_TINT = 0.1
+LEAST_EDGE = 0.15
+"""The share of the box's edge on which a tint must show."""
 STEP = 3
 """Working pixels to each side of the box's edge, between which a step is measured."""
 GAP = 3
@@ -54,13 +57,15 @@ class Surround:
     kept: Array
 
 
-def box_tint(new: Array, old: Array, box: Box) -> Array:
+def box_tint(new: Array, old: Array, box: Box, product: Product) -> Array:
     """The colour that a model added to the whole box, seen as a step across the box's edge.
 
-    A shadow crosses that edge without a step, and the product makes too large a one. The foot of
-    the box is left out, because a contact shadow ends there.
+    A shadow crosses that edge without a step. A pale product makes one, so the edge is read only
+    where no view would reach it. The foot is left out, because a contact shadow ends there.
     """
     change, steps = new - old, [np.zeros((0, 3), np.float32)]
+    reached = np.max([resize(view.swatch[..., 3], box.size) for view in product.views], axis=0)
+    change[box.slices][reached > 1 - CLEAR] = np.inf
     top = change[:, box.x1 : box.x2]
     sides = change[box.y1 : box.y2 - box.height // 4].swapaxes(0, 1)
     for lines, edge, inward in ((top, box.y1, 1), (sides, box.x1, 1), (sides, box.x2 - 1, -1)):
@@ -69,7 +74,7 @@ def box_tint(new: Array, old: Array, box: Box) -> Array:
             steps.append(lines[inside] - lines[outside])
     step = np.concatenate(steps)
     mild = step[np.abs(step).max(axis=1, initial=0) < LARGEST_TINT]
-    if len(mild) <= len(step) / 4:
+    if len(mild) <= LEAST_EDGE * len(step):
         return np.zeros(3, np.float32)
     tint = np.median(mild, axis=0)
     scatter = np.median(np.abs(mild - tint))

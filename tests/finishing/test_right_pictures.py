@@ -99,6 +99,15 @@ def test_a_pale_product_on_a_pale_plate_comes_through():
     )
 
 
+def test_a_pale_product_that_fills_its_box_is_not_taken_for_a_tint():
+    mint = np.array(labelled_box())
+    mint[(mint[..., :3] == (20, 90, 160)).all(axis=2), :3] = 200, 218, 206
+    product, plate = product_of(mint), flat_plate(600, 600, 200)
+    made = compose(product, plate, Box(200, 150, 400, 450), Exact(Look(match=0)))
+    result, _ = finished(made.picture, plate, made.layers.box, product)
+    assert_unchanged(result, made.picture, plate)
+
+
 def test_a_new_highlight_is_not_damage():
     made = compose(BOTTLE, TABLE, BOX)
     box = made.layers.box
