@@ -1,4 +1,4 @@
-"""Finishing with a library in place of each hand-written stage, on the same spoilt pictures."""
+"""Finishing with other ways of aligning and of segmenting, on the same spoilt pictures."""
 
 import time
 from contextlib import ExitStack
@@ -10,15 +10,14 @@ import finishing_cases as cases
 import numpy as np
 from finishing import errors_of, finished, parser_of
 from skimage.registration import optical_flow_ilk, optical_flow_tvl1
-from skimage.segmentation import random_walker, watershed
+from skimage.segmentation import random_walker
 
 from carecom_core.finishing import register, segment, separate
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.pixels import blur, resize, size_of
 from carecom_core.products.cutting.prompts import Prompt
 
-SURE = 1.0
-"""The log odds from which a pixel is a seed."""
+EDGE, LEAST_PULL, PULL, EVIDENCE, ROUNDS = 0.004, 0.1, 0.4, 0.25, 25
 
 
 def flow_by(method, alone):
@@ -34,19 +33,24 @@ def flow_by(method, alone):
     return stages
 
 
-def seeded(method):
-    """`method` in place of the CRF, from the pixels whose odds are sure."""
+def mean_field(odds, picture):
+    """A hand-written Potts CRF: neighbours of like colour pull each other to the same side."""
+    smooth = blur(picture, 0.5)
+    steps = np.diff(smooth, axis=0), np.diff(smooth, axis=1)
+    down, across = (LEAST_PULL + np.exp(-(step**2).sum(axis=2) / EDGE) for step in steps)
+    belief = np.tanh(blur(odds, 0.8) / 2)
+    for _ in range(ROUNDS):
+        pull = np.zeros_like(belief)
+        pull[1:] += down * belief[:-1]
+        pull[:-1] += down * belief[1:]
+        pull[:, 1:] += across * belief[:, :-1]
+        pull[:, :-1] += across * belief[:, 1:]
+        belief = np.tanh(EVIDENCE * odds + PULL * pull)
+    return belief > 0
 
-    def smooth_along_edges(odds, picture):
-        smooth = blur(odds, 0.8)
-        seeds = (smooth < -SURE) + 2 * (smooth > SURE)
-        return method(picture, seeds) == 2 if {1, 2} <= set(np.unique(seeds)) else smooth > 0
 
-    return [(segment, "smooth_along_edges", smooth_along_edges)]
-
-
-def edges_of(picture):
-    return np.sqrt((np.array(np.gradient(picture, axis=(0, 1))) ** 2).sum(axis=(0, 3)))
+def walk(picture, seeds):
+    return random_walker(picture, seeds, mode="bf", channel_axis=2)
 
 
 @cache
@@ -70,15 +74,15 @@ def lucas_kanade(first, second):
 
 
 ALIGNING = {
-    "ours": [],
+    "Gauss-Newton (in use)": [],
     "optical_flow_ilk alone": flow_by(lucas_kanade, alone=True),
     "optical_flow_tvl1 alone": flow_by(optical_flow_tvl1, alone=True),
-    "our warp, then optical_flow_ilk": flow_by(lucas_kanade, alone=False),
+    "the quadratic warp, then optical_flow_ilk": flow_by(lucas_kanade, alone=False),
 }
 SEGMENTING = {
-    "ours": [],
-    "random_walker": seeded(lambda p, seeds: random_walker(p, seeds, mode="bf", channel_axis=2)),
-    "watershed": seeded(lambda p, seeds: watershed(edges_of(p), seeds)),
+    "watershed (in use)": [],
+    "random_walker": [(segment, "grow", walk)],
+    "mean-field CRF": [(segment, "settle", mean_field)],
     "SAM": [(separate, "find_product", by_sam)],
 }
 

@@ -80,12 +80,9 @@ def lock_colours(
 ) -> tuple[Array, tuple[Flag, ...]]:
     """Luminance stays as drawn. The correction depends on colour alone, so it leaves no blotches."""
     patch, cover = picture[likeness.bounds.slices], matte[likeness.bounds.slices]
-    small = resize(patch, size_of(likeness.shared))
-    pixels = to_linear(small)
-    if likeness.same_view:
-        targets = _matched(pixels, likeness)
-    else:
-        targets = _guessed(small, likeness, product)
+    pixels = to_linear(resize(patch, size_of(likeness.shared)))
+    matched = likeness.same_view
+    targets = _matched(pixels, likeness) if matched else _guessed(pixels, likeness, product)
     differences = targets.compare(pixels)[1]
     aim = targets.aim(differences)
     if strength == 0 or aim is None:
@@ -137,10 +134,10 @@ def _matched(pixels: Array, likeness: Likeness) -> Counterparts:
     return Counterparts(groups, ((colours + FLOOR) * gains - FLOOR).clip(0, 1), matched=True)
 
 
-def _guessed(drawn: Array, likeness: Likeness, product: Product) -> Counterparts:
+def _guessed(pixels: Array, likeness: Likeness, product: Product) -> Counterparts:
     """For each colour, the one in any view that is near in hue and not far in lightness."""
-    groups = colour_groups(drawn, likeness.shared >= 0.9 * likeness.shared.max())
-    colours = to_linear(np.stack([np.median(drawn[group], axis=0) for group in groups]))
+    groups = colour_groups(to_encoded(pixels), likeness.shared >= 0.9 * likeness.shared.max())
+    colours = np.stack([np.median(pixels[group], axis=0) for group in groups])
     known = np.concatenate([main_colours(opaque_colours(v.swatch), 16, 0) for v in product.views])
     lightness = np.abs(np.log((luminance(colours)[:, None] + 0.02) / (luminance(known) + 0.02)))
     distance = colour_difference(colours[:, None], known[None])

@@ -1,11 +1,12 @@
 """Which pixels of a box are the product that a model drew there.
 
-Evidence is summed as log odds, and then smoothed along the picture's edges. Everything works on
+Evidence is summed as log odds, and a watershed settles the unsure pixels. Everything works on
 small copies of the drawn picture, `new`, and the background, `old`.
 """
 
 import numpy as np
 from scipy import ndimage
+from skimage.segmentation import watershed
 
 from carecom_core.finishing.register import dot
 from carecom_core.imaging.box import Box, Size
@@ -40,9 +41,8 @@ EMPTY = 1 / 6
 RULED_OUT = -4
 BINS, COLOUR_LIMIT = 14, 3
 
-EDGE = 0.004
-"""The squared step in colour at which neighbours stop pulling on each other."""
-LEAST_PULL, PULL, EVIDENCE, ROUNDS = 0.1, 0.4, 0.25, 25
+SURE = 1.0
+"""The odds from which a pixel seeds the watershed."""
 
 ISLAND, PINHOLE, CRUMB = 0.1, 0.01, 0.005
 """Shares of the product's area: the least part, hole and foreign part that count."""
@@ -64,7 +64,7 @@ def find_product(new: Array, old: Array, box: Box, product: Product) -> Array | 
     odds = CHANGE_WEIGHT * np.log(change / (2 * noise) + 1e-3).clip(-CHANGE_LIMIT, CHANGE_LIMIT)
     odds += VIEW_COLOUR_WEIGHT * _colour_odds(new, known, shaded)
     odds += np.interp(usual, (EMPTY, 1), LAYOUT_ODDS)
-    found = smooth_along_edges(np.where(allowed, odds, RULED_OUT), new)
+    found = settle(np.where(allowed, odds, RULED_OUT), new)
 
     # As in GrabCut, the colours are estimated again from the last answer.
     for _ in range(2):
@@ -72,7 +72,7 @@ def find_product(new: Array, old: Array, box: Box, product: Product) -> Array | 
             return None
         behind = np.concatenate([new[~found], surround[::2]])
         refined = CARRIED * odds + _colour_odds(new, new[found], behind)
-        found = smooth_along_edges(np.where(allowed, refined, RULED_OUT), new)
+        found = settle(np.where(allowed, refined, RULED_OUT), new)
 
     found = _tidied(found & allowed, changed=change > 1.5 * noise)
     found = _with_thin_parts(found, foreign=allowed & (change > max(FOREIGN, 3 * noise)))
@@ -128,20 +128,19 @@ def _noise(change: Array, outside: Array, corners: Array) -> float:
     return min(max(levels), MOST_NOISE)
 
 
-def smooth_along_edges(odds: Array, picture: Array) -> Array:
-    """Mean-field inference in a Potts CRF: neighbours of like colour pull each other along."""
-    smooth = blur(picture, 0.5)
-    steps = np.diff(smooth, axis=0), np.diff(smooth, axis=1)
-    down, across = (LEAST_PULL + np.exp(-dot(step, step) / EDGE) for step in steps)
-    belief = np.tanh(blur(odds, 0.8) / 2)
-    for _ in range(ROUNDS):
-        pull = np.zeros_like(belief)
-        pull[1:] += down * belief[:-1]
-        pull[:-1] += down * belief[1:]
-        pull[:, 1:] += across * belief[:, :-1]
-        pull[:, :-1] += across * belief[:, 1:]
-        belief = np.tanh(EVIDENCE * odds + PULL * pull)
-    return belief > 0
+def settle(odds: Array, picture: Array) -> Array:
+    """True on the product: the sure pixels of each kind grow until they meet at the picture's edges."""
+    smooth = blur(odds, 0.8)
+    background, product = smooth < -SURE, smooth > SURE
+    if min(odds.shape) < 2 or not (background.any() and product.any()):
+        return smooth > 0
+    return grow(picture, seeds=background + 2 * product) == 2
+
+
+def grow(picture: Array, seeds: Array) -> Array:
+    """A watershed of the colour gradient."""
+    down, across = np.gradient(picture, axis=(0, 1))
+    return watershed(dot(down, down) + dot(across, across), seeds)
 
 
 def _tidied(found: Array, changed: Array) -> Array:
@@ -153,7 +152,7 @@ def _tidied(found: Array, changed: Array) -> Array:
 
 
 def _with_thin_parts(found: Array, foreign: Array) -> Array:
-    """Smoothing loses straps and legs, which are plainly not background."""
+    """The odds lose straps and legs, which are plainly not background."""
     marked = found | foreign
     parts = Regions(ndimage.binary_dilation(marked, iterations=2))
     return found | foreign & parts.painted(parts.total(marked) > CRUMB * found.sum())
