@@ -77,7 +77,8 @@ def install(folder, setup):
     for words in [[line] for line in requirements()] if setup.by_line else [["-r", REQUIREMENTS]]:
         call(python, "-m", "pip", "install", "--no-compile", *words)
     after = versions(python)
-    assert not [name for name in UNTOUCHED if before[name] != after[name]], (before, after)
+    moved = {name: (before[name], after[name]) for name in UNTOUCHED if before[name] != after[name]}
+    assert not moved, moved
     call(python, "-m", "pip", "check")
     # On a machine without a GPU, torch 2.6's triton stops ComfyUI itself from starting.
     call(python, "-m", "pip", "uninstall", "--yes", "triton")
