@@ -68,7 +68,8 @@ def test_a_workflow_opens_and_runs(host, page, name):
     if "miniature" in name:
         assert len(made) == 3
     else:
-        assert any(0.003 < (picture != table).any(axis=2).mean() < 0.4 for picture in made)
+        # A model may shade all of its window, which is at most five eighths of this plate.
+        assert any(0.003 < (picture != table).any(axis=2).mean() < 0.63 for picture in made)
     if folder := os.environ.get("SCREENSHOTS"):
         page.wait_for_timeout(1500)
         page.screenshot(path=f"{folder}/{name}.png")
