@@ -5,11 +5,12 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from ftopnet_core.ftopnet.config import Background, Config, Losses, Output
-from ftopnet_core.methods import METHODS
+from ftopnet_core.methods import METHODS, Method
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.terminal import Bar, Parser, refuse_idle, run_command, whole_number
 
@@ -17,11 +18,15 @@ PAPER_STEPS = 46_560
 """Twelve epochs of OPA in batches of 16."""
 
 
+FROM_PICTURES = [name for name in get_args(Background) if name != "dinov2"]
+"""`carecom train-placement` trains the one that starts from the reader's features."""
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="ftopnet", description="Train and measure placement.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     _add_train(commands.add_parser("train", help="train on OPA, or on COCO-format data"))
-    _add_evaluate(commands.add_parser("evaluate", help="measure weights on MureCom or OPA"))
+    _add_evaluate(commands.add_parser("evaluate", help="measure weights on plates, MureCom or OPA"))
     return run_command(parser, argv)
 
 
@@ -46,7 +51,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0)
     add("--dinov2", type=Path, metavar="DIR", help="a local copy of facebook/dinov2-small")
     add = parser.add_argument_group("the paper's ablations").add_argument
-    add("--background-encoder", choices=get_args(Background), default="bfem", help="Table 2")
+    add("--background-encoder", choices=FROM_PICTURES, default="bfem", help="Table 2")
     add("--draws", type=whole_number(2), default=Losses.draws, help="Z, Table 3")
     add("--no-real-fusion", action="store_true", help="Table 5")
     add("--no-fake-fusion", action="store_true", help="Table 5")
@@ -96,6 +101,13 @@ def _train(args: argparse.Namespace) -> None:
 
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("--plates", type=Path, metavar="DIR", help="right surface, true size and flags")
+    add(
+        "--products",
+        type=Path,
+        metavar="DIR",
+        help="of known height; default: shop/ beside the plates",
+    )
     add("--murecom", type=Path, metavar="DIR", help="first, of five and size, for each method")
     add("--opa", type=Path, metavar="DIR", help="FTOPNet's FID and LPIPS on the test set")
     add("--classifier", type=Path, metavar="FILE", help="TorchScript; adds the paper's accuracy")
@@ -106,32 +118,55 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    if not (args.murecom or args.opa):
-        raise UserError("give --murecom DIR, --opa DIR or both")
+    if not (args.plates or args.murecom or args.opa):
+        raise UserError("give one or more of --plates DIR, --murecom DIR and --opa DIR")
     if not args.opa:
         refuse_idle(args, ["classifier"], "without --opa")
-    if not args.murecom:
-        refuse_idle(args, ("method", "dinov2"), "without --murecom")
+    if not args.plates:
+        refuse_idle(args, ["products"], "without --plates")
+    if not (args.plates or args.murecom):
+        refuse_idle(args, ["method"], "on OPA, which measures FTOPNet alone")
+    from ftopnet_core import evaluation, plate_evaluation
     from ftopnet_core.data.murecom import read_murecom
     from ftopnet_core.data.opa import read_opa
-    from ftopnet_core.evaluation import agreement, load_classifier, paper_metrics
+    from ftopnet_core.data.plates import read_items, read_plates
     from ftopnet_core.placer import Placer
-    from ftopnet_core.storage import SHIPPED
-
-    def report(data: str, method: str, figures: dict[str, float]) -> None:
-        rounded = {name: round(value, 1) for name, value in figures.items()}
-        print(json.dumps({"data": data, "method": method} | rounded), flush=True)
+    from ftopnet_core.recogniser import Recogniser
+    from ftopnet_core.storage import SHIPPED, load_kinds
 
     weights = args.weights or SHIPPED
+    recogniser = cache(lambda: Recogniser(load_kinds(weights)).fastest())
+
+    def recognise(cutout: Any) -> Any:
+        return recogniser()(cutout)
+
+    def placer(method: Method) -> Placer:
+        return Placer(method, weights, args.dinov2).fastest()
+
+    if args.plates:
+        plates, products = (
+            read_plates(args.plates),
+            args.products or args.plates.absolute().parent / "shop",
+        )
+        items = {item: recognise(item.cutout) for item in read_items(products)}
+        _report("products", "estimates", plate_evaluation.estimates(items))
+        for method in args.method:
+            trials = plate_evaluation.trials(placer(method), args.plates, plates, items)
+            _report("plates", method, plate_evaluation.summary(list(trials)))
     if args.murecom:
         categories = read_murecom(args.murecom)
         for method in args.method:
-            report(
-                "MureCom",
-                method,
-                agreement(Placer(method, weights, args.dinov2).fastest(), categories),
-            )
+            _report("MureCom", method, evaluation.agreement(placer(method), categories, recognise))
     if args.opa:
-        classifier = load_classifier(args.classifier) if args.classifier else None
+        classifier = evaluation.load_classifier(args.classifier) if args.classifier else None
         opa = read_opa(args.opa, "test")
-        report("OPA", "ftopnet", paper_metrics(Placer("ftopnet", weights), opa, classifier))
+        _report(
+            "OPA",
+            "ftopnet",
+            evaluation.paper_metrics(placer("ftopnet"), opa, classifier, recognise),
+        )
+
+
+def _report(data: str, method: str, figures: dict[str, float]) -> None:
+    rounded = {name: round(value, 1) for name, value in figures.items()}
+    print(json.dumps({"data": data, "method": method} | rounded), flush=True)

@@ -12,22 +12,24 @@ from ftopnet_core.data.murecom import Category
 from ftopnet_core.data.opa import Opa
 from ftopnet_core.data.scene import read_pixels
 from ftopnet_core.geometry import side, squash
-from ftopnet_core.placer import Placer
+from ftopnet_core.kinds import Kind, profile_of
+from ftopnet_core.placer import Placer, SeenProduct
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.files import require_file
 
 HIT, SIZE_RATIO = 0.3, 1.5
 SAMPLES, COMPOSITE_SIZE = 10, 256
 
+Recognise = Callable[[Tensor], dict[Kind, float]]
 Classifier = Callable[[Tensor], Tensor]
 """From composites with their masks, (B, 4, 256, 256) in [0, 1], to logits (B, 2); 1 is reasonable."""
 
 
-def agreement(placer: Placer, categories: list[Category]) -> dict[str, float]:
+def agreement(placer: Placer, categories: list[Category], recognise: Recognise) -> dict[str, float]:
     """Percentages, over every product's first view on every background of its category."""
     results = []
     for category in categories:
-        products = [placer.see_product(_first_view(folder)) for folder in category.products]
+        products = [_seen(placer, _first_view(folder), recognise) for folder in category.products]
         for path, corners in category.backgrounds:
             picture = read_pixels(path)
             background = placer.see_background(picture)
@@ -35,6 +37,12 @@ def agreement(placer: Placer, categories: list[Category]) -> dict[str, float]:
             results += [judge(placer.place(p, background, 5).boxes, human) for p in products]
     shares = 100 * torch.tensor(results, dtype=torch.float32).mean(dim=0)
     return dict(zip(("first", "of five", "size"), shares.tolist(), strict=True))
+
+
+def _seen(placer: Placer, cutout: Tensor, recognise: Recognise) -> SeenProduct:
+    shape = cutout.shape[2] / cutout.shape[1]
+    profile = profile_of(recognise(cutout), shape, None, None) if placer.needs_profile else None
+    return placer.see_product(cutout, shape, profile)
 
 
 def judge(boxes: Tensor, human: Tensor) -> tuple[bool, bool, bool]:
@@ -60,7 +68,9 @@ def load_classifier(path: Path) -> Classifier:
 
 
 @torch.no_grad()
-def paper_metrics(placer: Placer, opa: Opa, classifier: Classifier | None) -> dict[str, float]:
+def paper_metrics(
+    placer: Placer, opa: Opa, classifier: Classifier | None, recognise: Recognise
+) -> dict[str, float]:
     """Section 4.3: ten composites for each reasonable test row. LPIPS is times 100."""
     from torchmetrics.image import FrechetInceptionDistance, LearnedPerceptualImagePatchSimilarity
 
@@ -73,7 +83,7 @@ def paper_metrics(placer: Placer, opa: Opa, classifier: Classifier | None) -> di
         ) from error
     first, second = torch.triu_indices(SAMPLES, SAMPLES, 1)
     verdicts = []
-    for truth, drawn in _composites(placer, opa):
+    for truth, drawn in _composites(placer, opa, recognise):
         fid.update(truth[None, :3], real=True)
         fid.update(drawn[:1, :3], real=False)
         lpips.update(drawn[first, :3], drawn[second, :3])
@@ -83,14 +93,14 @@ def paper_metrics(placer: Placer, opa: Opa, classifier: Classifier | None) -> di
     return accuracy | {"FID": float(fid.compute()), "LPIPS": 100 * float(lpips.compute())}
 
 
-def _composites(placer: Placer, opa: Opa) -> Iterator[tuple[Tensor, Tensor]]:
+def _composites(placer: Placer, opa: Opa, recognise: Recognise) -> Iterator[tuple[Tensor, Tensor]]:
     rows = [row for row in opa.rows if row.reasonable]
     if len(rows) < 2:
         raise UserError("FID needs at least two reasonable rows in the test set")
     for seed, row in enumerate(rows):
         cutout, background, box = row.read()
         boxes = placer.propose(
-            placer.see_product(cutout), placer.see_background(background), SAMPLES, seed
+            _seen(placer, cutout, recognise), placer.see_background(background), SAMPLES, seed
         )
         canvas = squash(background, COMPOSITE_SIZE)
         yield paste(cutout, canvas, box), torch.stack([paste(cutout, canvas, b) for b in boxes])

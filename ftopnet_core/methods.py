@@ -2,6 +2,6 @@
 
 from typing import Literal, get_args
 
-Method = Literal["scorer", "both", "ftopnet", "prior"]
+Method = Literal["both", "scene", "ftopnet", "scorer", "prior"]
 METHODS: tuple[Method, ...] = get_args(Method)
-DEFAULT_METHOD: Method = "scorer"
+DEFAULT_METHOD: Method = "both"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import torch
 
+from ftopnet_core.backbone import Backbone
 from ftopnet_core.data.pairs import PairSource
 from ftopnet_core.data.scene import Scene
 from ftopnet_core.ftopnet.config import Config, Losses
 from ftopnet_core.ftopnet.model import FTOPNet
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
-from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.scorer.features import Features, categories_of, extract
 from ftopnet_core.scorer.model import Scorer
 from ftopnet_core.scorer.training import train_scorer
@@ -64,7 +64,8 @@ def fit_ftopnet(
 ) -> None:
     torch.manual_seed(schedule.seed)
     model = FTOPNet(config)
-    model.resnet.load_imagenet()
+    if config.foreground == "resnet18":
+        model.resnet.load_imagenet()
     train_ftopnet(
         model, source, losses, schedule, replace(run, state_file=out / "training/ftopnet.state")
     )

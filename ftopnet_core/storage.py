@@ -1,4 +1,4 @@
-"""The two weights files."""
+"""The weights files. A folder may hold only some of them; the rest are then the shipped ones."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -11,20 +11,57 @@ from torch import nn
 
 from ftopnet_core.ftopnet.config import Config
 from ftopnet_core.ftopnet.model import FTOPNet
+from ftopnet_core.kinds import Kind
+from ftopnet_core.reading.reader import Panel, Reader
+from ftopnet_core.recogniser import Kinds
 from ftopnet_core.scorer.model import Scorer
 from ftopnet_core.support.errors import UserError, about
 from ftopnet_core.support.weights import WeightsFormat, load_strictly
 
 SHIPPED = Path(__file__).with_name("weights")
-FTOPNET_FILE, SCORER_FILE = "ftopnet.safetensors", "scorer.safetensors"
+FILES = tuple(f"{name}.safetensors" for name in ("ftopnet", "scorer", "reader", "kinds"))
+FTOPNET_FILE, SCORER_FILE, READER_FILE, KINDS_FILE = FILES
+_READER, _KINDS = WeightsFormat("background reader", 1), WeightsFormat("list of product kinds", 1)
 _FTOPNET, _SCORER = WeightsFormat("FTOPNet model", 1), WeightsFormat("placement scorer", 1)
 
+MOST_READERS = 64
 M = TypeVar("M", bound=nn.Module)
 
 
 def require_room(folder: Path) -> None:
-    _FTOPNET.require_room(folder / FTOPNET_FILE)
-    _SCORER.require_room(folder / SCORER_FILE)
+    for form, name in zip((_FTOPNET, _SCORER, _READER, _KINDS), FILES, strict=True):
+        form.require_room(folder / name)
+
+
+def prefers_scorer(folder: Path) -> bool:
+    """Whether somebody trained a scorer here, and no reader."""
+    return (folder / SCORER_FILE).is_file() and not (folder / READER_FILE).is_file()
+
+
+def save_reader(folder: Path, model: Panel, training: dict[str, Any]) -> None:
+    settings = {"readers": len(model), "training": training}
+    _READER.save(folder / READER_FILE, model.state_dict(), settings)
+
+
+def save_kinds(folder: Path, kinds: Kinds) -> None:
+    settings = {"kinds": [asdict(kind) for kind in kinds.kinds]}
+    _KINDS.save(folder / KINDS_FILE, {"vectors": kinds.vectors.half()}, settings)
+
+
+def load_reader(folder: Path) -> Panel:
+    def build(settings: dict[str, Any]) -> Panel:
+        return Panel(Reader() for _ in range(min(settings["readers"], MOST_READERS)))
+
+    return _load(_READER, folder, READER_FILE, build)
+
+
+def load_kinds(folder: Path) -> Kinds:
+    tensors, settings = _KINDS.load(path := _path(folder, KINDS_FILE))
+    try:
+        kinds = TypeAdapter(list[Kind]).validate_python(settings["kinds"])
+        return Kinds(kinds, tensors["vectors"].float())
+    except (KeyError, ValueError) as error:
+        raise UserError(f"{path}: has damaged metadata") from error
 
 
 def save_ftopnet(folder: Path, model: FTOPNet, training: dict[str, Any]) -> None:
@@ -53,11 +90,14 @@ def load_scorer(folder: Path) -> Scorer:
     return _load(_SCORER, folder, SCORER_FILE, lambda settings: Scorer(len(settings["categories"])))
 
 
+def _path(folder: Path, name: str) -> Path:
+    if not any((folder / file).is_file() for file in FILES):
+        raise UserError(f"{folder}: holds none of {', '.join(FILES)}")
+    return folder / name if (folder / name).is_file() else SHIPPED / name
+
+
 def _load(form: WeightsFormat, folder: Path, name: str, build: Callable[[dict[str, Any]], M]) -> M:
-    """From `folder`, which may hold just one of the two models; the other is then the shipped one."""
-    if not any((folder / file).is_file() for file in (FTOPNET_FILE, SCORER_FILE)):
-        raise UserError(f"{folder}: holds neither {FTOPNET_FILE} nor {SCORER_FILE}")
-    path = folder / name if (folder / name).is_file() else SHIPPED / name
+    path = _path(folder, name)
     tensors, settings = form.load(path)
     with about(path):
         try:

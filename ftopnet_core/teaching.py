@@ -14,11 +14,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid
 
-from ftopnet_core.candidates import Constraints
+from ftopnet_core.backbone import Backbone
+from ftopnet_core.candidates import USUAL_SIDES
 from ftopnet_core.data.pairs import Pairs
 from ftopnet_core.data.scene import Scene
 from ftopnet_core.geometry import letterbox, sampled, sized, squash
-from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.scorer.features import cut_out, is_large
 from ftopnet_core.scorer.hiding import BACKGROUND_SIZE
 from ftopnet_core.scorer.model import PRODUCT_SIZE, Scorer, total
@@ -100,7 +100,7 @@ def _cropped(pictures: Tensor, uniform: Tensor) -> Tensor:
 
 def _anywhere(aspect: Tensor, uniform: Tensor) -> Tensor:
     """Boxes of the usual sizes, from three random numbers each."""
-    least, most = Constraints.sides
+    least, most = USUAL_SIDES
     size = sized(least * (most / least) ** uniform[..., 0], aspect)
     corner = uniform[..., 1:] * (1 - size)
     return torch.cat([corner, corner + size], dim=-1)

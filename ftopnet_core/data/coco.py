@@ -45,7 +45,12 @@ def _scenes(coco: dict[str, Any], images: Path) -> list[Scene]:
                 )
             )
     return [
-        Scene(images / image["file_name"], (image["width"], image["height"]), tuple(instances[key]))
+        Scene(
+            images / image["file_name"],
+            (image["width"], image["height"]),
+            tuple(instances[key]),
+            image.get("license"),
+        )
         for key, image in pictures.items()
         if instances[key]
     ]

@@ -10,9 +10,9 @@ from ftopnet_core.support.loop import Step
 
 class Pairs(NamedTuple):
     foregrounds: Tensor
-    """(B, 3, size, size), letterboxed."""
+    """(B, 3, size, size), letterboxed; or a profile's numbers."""
     backgrounds: Tensor
-    """(B, 3, size, size), squashed."""
+    """(B, 3, size, size), squashed; or the reader's tokens."""
     boxes: Tensor
     """(B, K, 4)"""
     reasonable: Tensor

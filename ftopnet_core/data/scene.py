@@ -27,6 +27,8 @@ class Scene:
     path: Path
     size: tuple[int, int]
     instances: tuple[Instance, ...]
+    licence: int | None = None
+    """COCO's number for it."""
 
     @property
     def shape(self) -> float:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Background = Literal["bfem", "resnet18", "pyconv", "convnext", "vit"]
+Background = Literal["bfem", "resnet18", "pyconv", "convnext", "vit", "dinov2"]
+Foreground = Literal["resnet18", "profile"]
 Output = Literal["add", "simple", "hybrid", "concat"]
 
 
@@ -22,6 +23,8 @@ class Config:
     """Table 2."""
     output: Output = "add"
     """Table 7."""
+    foreground: Foreground = "resnet18"
+    """`profile` is not in the paper: the product as its size, its shape and its home."""
 
 
 @dataclass(frozen=True)
@@ -37,3 +40,5 @@ class Losses:
     """Lambda, in Table 6; 0 removes the loss, as in Table 5."""
     matching: float = 0.0
     """Not in the paper: pulls the nearest draw towards each reasonable placement."""
+    nearness: float = 0.0
+    """Nor is this: pulls each draw towards the nearest reasonable placement."""

@@ -1,14 +1,21 @@
 """The foreground encoder, and the background encoders of Table 2. Each returns tokens (B, N, C)."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torchvision import models
 
 from ftopnet_core.ftopnet.config import Config
+from ftopnet_core.profile import STANCES, Profile
+from ftopnet_core.reading.reader import WIDTH as READER_WIDTH
+from ftopnet_core.reading.reading import TOKENS_A_SIDE
+from ftopnet_core.reading.surfaces import Surface
 from ftopnet_core.support.download import cached, fetch
 
 RESNET_REPOSITORY = "timm/resnet18.a1_in1k"
 RESNET_WIDTH = 256
+PROFILE_NUMBERS, PROFILE_TOKENS, USUAL_CM = len(Surface) + len(STANCES) + 4, 4, 30
 _STAGES = "conv1", "bn1", "relu", "maxpool", "layer1", "layer2", "layer3"
 
 
@@ -108,13 +115,53 @@ class PyramidalConvolution(nn.Module):
         return torch.cat([level(features) for level in self.levels], dim=1)
 
 
-def foreground_encoder(config: Config) -> Tokenised:
-    return Tokenised(ResNet(), RESNET_WIDTH, (config.size // 16) ** 2, config.foreground_width)
+class ReaderTokens(nn.Module):
+    """DINOv2's patches, as the frozen reader has reduced them."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.LayerNorm(READER_WIDTH), nn.Linear(READER_WIDTH, width))
+        # Positions start as coordinates, so that attending to a surface tells where it is.
+        steps = torch.linspace(-1.5, 1.5, TOKENS_A_SIDE)
+        self.positions = nn.Parameter(
+            torch.cartesian_prod(steps, steps) @ torch.randn(2, width) / 2
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.project(tokens) + self.positions
+
+
+class ProfileTokens(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(PROFILE_NUMBERS, width), nn.GELU(), nn.Linear(width, PROFILE_TOKENS * width)
+        )
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        return self.layers(numbers).unflatten(-1, (PROFILE_TOKENS, -1))
+
+
+def profile_numbers(profile: Profile, background_shape: float) -> Tensor:
+    homes = [profile.home == each for each in Surface]
+    stances = [profile.stance == each for each in STANCES]
+    sizes = profile.height_cm / USUAL_CM, profile.shape, background_shape
+    return torch.tensor([*homes, *stances, profile.certainty, *map(math.log, sizes)])
+
+
+def foreground_encoder(config: Config) -> tuple[nn.Module, int]:
+    """The encoder that `config` names, and how many tokens it gives."""
+    if config.foreground == "profile":
+        return ProfileTokens(config.foreground_width), PROFILE_TOKENS
+    cells = (config.size // 16) ** 2
+    return Tokenised(ResNet(), RESNET_WIDTH, cells, config.foreground_width), cells
 
 
 def background_encoder(config: Config) -> tuple[nn.Module, int]:
     """The encoder that `config` names, and how many tokens it gives."""
     cells, width = (config.size // 16) ** 2, config.background_width
+    if config.background == "dinov2":
+        return ReaderTokens(width), TOKENS_A_SIDE**2
     if config.background == "bfem":
         return BFEM(config), 160
     if config.background == "vit":

@@ -6,7 +6,11 @@ from torch.nn.functional import softplus
 
 from ftopnet_core.ftopnet.config import Losses
 from ftopnet_core.ftopnet.model import Placements
+from ftopnet_core.geometry import largest_fit
 
+FOOT_WEIGHT = 1.5
+TYPICAL = 0.2
+"""The deviation of a typical z from the middle of its range."""
 Logits = tuple[Tensor, Tensor]
 """The plain head's and the fused head's."""
 
@@ -50,7 +54,28 @@ def diversity_loss(z: Tensor, placements: Placements) -> Tensor:
     return torch.stack(shortfalls).sum(dim=0).mean() / (draws * (draws - 1))
 
 
+def footing(placements: Tensor, aspect: Tensor) -> Tensor:
+    """Placements as the matching losses compare them. It is the foot that must not miss the table."""
+    x, y, scale = placements.unbind(-1)
+    bottom = y + scale * largest_fit(aspect)[..., 1] / 2
+    return torch.stack([x, FOOT_WEIGHT * bottom, scale], dim=-1)
+
+
 def matching_loss(generated: Tensor, labelled: Tensor, reasonable: Tensor) -> Tensor:
     """The distance from each reasonable placement (B, K, 3) to the nearest one generated."""
     nearest = (generated[:, :, None] - labelled[:, None]).abs().sum(dim=-1).amin(dim=1).mean(dim=1)
     return (nearest * reasonable).sum() / reasonable.sum().clamp(min=1)
+
+
+def nearness_loss(generated: Tensor, labelled: Tensor, z: Tensor) -> Tensor:
+    """The other half of the chamfer distance, which holds typical draws hardest.
+
+    So a typical z gives a place that is sure, and the others are free to give variety.
+    """
+    nearest = (generated[:, :, None] - labelled[:, None]).abs().sum(dim=-1).amin(dim=2)
+    return (nearest * typicality(z).softmax(dim=1)).sum(dim=1).mean()
+
+
+def typicality(z: Tensor) -> Tensor:
+    """The log of a Gaussian about the middle of z's range."""
+    return -((z - 0.5) ** 2).sum(dim=-1) / (2 * TYPICAL**2)

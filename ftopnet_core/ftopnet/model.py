@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 from torchvision.transforms.v2.functional import normalize
 
+from ftopnet_core.backbone import IMAGENET_MEAN, IMAGENET_STD
 from ftopnet_core.ftopnet.config import Config
 from ftopnet_core.ftopnet.encoders import ResNet, background_encoder, foreground_encoder
 from ftopnet_core.ftopnet.fusion import FBCAFFM, Branch
-from ftopnet_core.scorer.backbone import IMAGENET_MEAN, IMAGENET_STD
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,12 @@ class Side(nn.Module):
         )
         self.branch = Branch(wanted, width, max(1, config.depth // 2))
 
-    def forward(self, pictures: Tensor) -> Encoded:
-        """`pictures` are (B, 3, size, size) in [0, 1]."""
-        pixels = normalize(pictures.to(self.branch.positions), IMAGENET_MEAN, IMAGENET_STD)
-        tokens = self.recount(self.encoder(pixels).mT).mT
+    def forward(self, given: Tensor) -> Encoded:
+        """Pictures (B, 3, size, size) in [0, 1], or the features that the encoder starts from."""
+        given = given.to(self.branch.positions)
+        if given.ndim == 4:
+            given = normalize(given, IMAGENET_MEAN, IMAGENET_STD)
+        tokens = self.recount(self.encoder(given).mT).mT
         return Encoded(self.pool(tokens), self.branch(tokens))
 
 
@@ -96,11 +98,10 @@ class Decoder(nn.Module):
 class FTOPNet(nn.Module):
     def __init__(self, config: Config = Config()) -> None:
         super().__init__()
-        self.config, cells = config, (config.size // 16) ** 2
+        self.config = config
         encoder, count = background_encoder(config)
-        self.foreground = Side(
-            foreground_encoder(config), (cells, cells), config.foreground_width, config
-        )
+        first, cells = foreground_encoder(config)
+        self.foreground = Side(first, (cells, cells), config.foreground_width, config)
         self.background = Side(
             encoder, (count, config.background_tokens), config.background_width, config
         )

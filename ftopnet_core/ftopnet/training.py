@@ -10,11 +10,13 @@ from ftopnet_core.ftopnet.config import Losses
 from ftopnet_core.ftopnet.losses import (
     discriminator_loss,
     diversity_loss,
+    footing,
     generator_loss,
     matching_loss,
+    nearness_loss,
 )
 from ftopnet_core.ftopnet.model import Discriminator, Features, FTOPNet
-from ftopnet_core.geometry import to_placements
+from ftopnet_core.geometry import aspect_of, to_placements
 from ftopnet_core.support.hardware import autocast
 from ftopnet_core.support.loop import Figures, History, Optimiser, Run, Stateful, Step, figures
 
@@ -60,10 +62,12 @@ def train_ftopnet(
             return discriminator_loss(discriminator(seen, labelled), reasonable, fakes, losses)
 
         judging.descend(judged(fixed), step)
+        drawn, wanted = (footing(each, aspect_of(boxes[:, :1])) for each in (generated, labelled))
         terms = {
             "adversarial": generator_loss(discriminator(fixed, generated), losses),
             "diversity": losses.diversity * diversity_loss(z, placements),
-            "matching": losses.matching * matching_loss(generated, labelled, reasonable),
+            "matching": losses.matching * matching_loss(drawn, wanted, reasonable),
+            "nearness": losses.nearness * nearness_loss(drawn, wanted, z),
             # The encoders are shared, so they also learn what the discriminator needs to see.
             "discriminator": judged(features),
         }

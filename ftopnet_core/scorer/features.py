@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from ftopnet_core.backbone import Backbone
 from ftopnet_core.data.scene import Instance, Scene
 from ftopnet_core.geometry import letterbox, side, squash
-from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.scorer.heads import WIDTH
 from ftopnet_core.scorer.hiding import BACKGROUND_SIZE, GRID, subjects, view_of, visible_cells
 from ftopnet_core.scorer.model import PRODUCT_SIZE

@@ -11,9 +11,9 @@ import random
 import torch
 from torch import Tensor
 
+from ftopnet_core.backbone import PATCH
 from ftopnet_core.data.scene import Instance, Scene
 from ftopnet_core.geometry import mirrored, rasterise, side, squash
-from ftopnet_core.scorer.backbone import PATCH
 
 GRID = 18
 BACKGROUND_SIZE = GRID * PATCH

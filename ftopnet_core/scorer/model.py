@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, normalize
 
+from ftopnet_core import backbone
 from ftopnet_core.geometry import box_means, offset, sampled, side
-from ftopnet_core.scorer import backbone
 from ftopnet_core.scorer.heads import WIDTH, Occupancy, Room, Support
 from ftopnet_core.scorer.hiding import GRID
 

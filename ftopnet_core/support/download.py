@@ -7,8 +7,6 @@ transfer is still the library's, and files land in its cache in its documented l
 import re
 from pathlib import Path
 
-from filelock import FileLock
-
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.files import digest_of, write_atomically
 
@@ -36,6 +34,7 @@ def fetch(repository: str, name: str, revision: str = "main", folder: Path | Non
 
 
 def _fetch(repository: str, name: str, revision: str, folder: Path | None) -> Path:
+    from filelock import FileLock
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
     from huggingface_hub.file_download import http_get
     from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]

@@ -1,20 +1,14 @@
 """Frozen DINOv2, which can be made blind to chosen patches."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torchvision.transforms.v2.functional import normalize
 
-from ftopnet_core.support.hub import HubModel
+from ftopnet_core.models import DINOV2
 
-DINOV2 = HubModel(
-    "DINOv2",
-    "facebook/dinov2-small",
-    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-    88,
-    option="--dinov2",
-)
 PATCH = 14
 WIDTH = 384
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -48,6 +42,16 @@ class Backbone(nn.Module):
             tokens = torch.cat([tokens[:, :1], kept], dim=1)
         tokens = self.dino.layernorm(self.dino.encoder(tokens).last_hidden_state).float()
         return tokens[:, 0], tokens[:, 1:]
+
+    def layered(self, picture: Tensor, layers: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """The last class token, and patch tokens (rows, columns, 384 for each of `layers`)."""
+        pixels = normalize(picture[None], IMAGENET_MEAN, IMAGENET_STD)
+        output = self.dino(pixels.to(self.dino.device, self.dino.dtype), output_hidden_states=True)
+        tokens = torch.cat(
+            [self.dino.layernorm(output.hidden_states[n][0]) for n in layers], dim=-1
+        )
+        rows, columns = (side // PATCH for side in picture.shape[1:])
+        return output.last_hidden_state[0, 0], tokens[1:].view(rows, columns, -1)
 
     def attended(self, picture: Tensor) -> tuple[Tensor, Tensor]:
         """Patch tokens (N, 384) of one picture, and the class token's last attention to each."""
