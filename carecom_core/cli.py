@@ -2,7 +2,17 @@
 
 from collections.abc import Sequence
 
-from carecom_core.commands import batch, compose, cut, demo, download, evaluate, place, train
+from carecom_core.commands import (
+    batch,
+    compose,
+    cut,
+    demo,
+    download,
+    evaluate,
+    place,
+    train,
+    train_placement,
+)
 from carecom_core.support.terminal import Parser, run_command
 
 COMMANDS = (
@@ -16,6 +26,7 @@ COMMANDS = (
     ("download", download.declare, "fetch ObjectStitch.pth (5.2 GB)"),
     ("demo", demo.declare, "render a product and a table, and composite them"),
     ("miniature", train.declare_miniature, "train the teaching model again, from nothing"),
+    ("train-placement", train_placement.declare, "render rooms, and train placement on them"),
 )
 
 

@@ -16,7 +16,7 @@ from carecom_core.imaging.tensors import to_batch
 from carecom_core.products.product import View
 from carecom_core.renderers.carecom.model.encoder import CLIP_MEAN, CLIP_STD
 from carecom_core.support.errors import UserError
-from ftopnet_core.scorer.backbone import Backbone
+from ftopnet_core.backbone import Backbone
 
 CLIP_MODEL, CLIP_WEIGHTS = "ViT-B-32-quickgelu", "openai"
 
