@@ -39,11 +39,11 @@ def main():
             product = api.read_product(
                 args.data / "shop" / row["product"], hero_only=True, cutter=cutter
             )
-            plate = api.read_picture(args.data / "plates" / row["plate"])
+            plate = api.read_scene(args.data / "plates" / row["plate"])
             name = f"{Path(row['product']).stem} on {Path(row['plate']).stem}"
             for kind, where in (
                 ("automatic", placement),
-                ("boxed", given_box(row, product, plate)),
+                ("boxed", given_box(row, product, plate.plate)),
             ):
                 made = api.compose(product, plate, where)
                 sheets[kind][name + " (flagged)" * bool(made.flags)] = Image.fromarray(

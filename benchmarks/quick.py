@@ -22,18 +22,17 @@ def median(work, times=5):
 
 
 def placing(product):
-    for method in ("scorer", "both"):
-        placement, passes = load_placement(method), []
+    for method in ("scene", "both"):
+        placement = load_placement(method)
         plates = [enlarged(TABLE, (3840, 2160), seed=seed) for seed in range(6)]
-        placement.placer.backbone.register_forward_hook(lambda *_, passes=passes: passes.append(1))
         products = [Product(product.views, hero) for hero in range(5)]
         seconds = np.array(
             [[timed(partial(placement.find, p, b, 5)) for b in plates] for p in products]
         )
         print(
             f"placement, {method}: {1000 * np.median(seconds[0, 1:]):.0f} ms a new 4K background, "
-            f"{1000 * np.median(seconds[1:, 1:]):.0f} ms a further pair; "
-            f"5 x 6 took {len(passes)} DINOv2 passes"
+            f"{1000 * np.median(seconds[1:, 1:]):.0f} ms a further pair, "
+            f"{1000 * np.median(seconds[1:, 0]):.0f} ms a new product"
         )
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,12 +20,15 @@ from carecom_core.products.reading import read_product
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.contract import Order, Renderer
 from carecom_core.renderers.exact.renderer import Exact
-from carecom_core.scene.scene import Scene
+from carecom_core.scene.placement import Placement
+from carecom_core.scene.scene import Scene, read_scene
+from carecom_core.scene.stage import Stage
 from carecom_core.support.errors import UserError
 from ftopnet_core.methods import DEFAULT_METHOD, Method
 
 if TYPE_CHECKING:
-    from carecom_core.scene.placement import Placement
+    from ftopnet_core.placer import Placer
+    from ftopnet_core.recogniser import Recogniser
 
 __all__ = [
     "RECIPES",
@@ -38,6 +42,8 @@ __all__ = [
     "Product",
     "Recipe",
     "Renderer",
+    "Scene",
+    "Stage",
     "UserError",
     "View",
     "compose",
@@ -45,6 +51,7 @@ __all__ = [
     "load_placement",
     "read_picture",
     "read_product",
+    "read_scene",
     "write_picture",
 ]
 
@@ -53,6 +60,8 @@ __all__ = [
 class Composite:
     picture: Picture
     layers: Layers
+    notes: tuple[str, ...] = ()
+    """What placement assumed of the product."""
 
     @property
     def edit_mask(self) -> Array:
@@ -66,7 +75,7 @@ class Composite:
 
 def compose(
     product: Product,
-    background: Picture,
+    background: Picture | Scene,
     where: Box | Placement | None = None,
     renderer: Renderer = Exact(),
     seed: int = 0,
@@ -74,15 +83,18 @@ def compose(
 ) -> Composite:
     """Put `product` in a box, or where a placement model says; by default, the shipped one.
 
-    `in_front` is a mask of the background's size, 1 on things that hide the product.
+    A background from `read_scene` brings its stage. `in_front` is a mask of the background's size,
+    1 on things that hide the product.
     """
-    scene = Scene(background, in_front)
+    scene = background if isinstance(background, Scene) else Scene(background)
+    if in_front is not None:
+        scene = replace(scene, mask_in_front=in_front)
     if isinstance(where, Box):
         order = Order(product, scene, where, seed)
     else:
         order = (where or load_placement()).order(product, scene, seed)
     layers = renderer.render(order)
-    return Composite(layers.onto(background), layers)
+    return Composite(layers.onto(scene.plate), layers, order.notes)
 
 
 def load_carecom(
@@ -99,10 +111,25 @@ def load_carecom(
 
 
 def load_placement(
-    method: Method = DEFAULT_METHOD, weights: Path | None = None, dinov2: Path | None = None
+    method: Method = DEFAULT_METHOD,
+    weights: Path | None = None,
+    dinov2: Path | None = None,
+    clip: Path | None = None,
 ) -> Placement:
-    from carecom_core.scene.placement import Placement
-    from ftopnet_core.placer import Placer
-    from ftopnet_core.storage import SHIPPED
+    """Each model loads when a picture first needs it."""
 
-    return Placement(Placer(method, weights or SHIPPED, dinov2).fastest())
+    @cache
+    def placer() -> Placer:
+        from ftopnet_core.placer import Placer
+        from ftopnet_core.storage import SHIPPED
+
+        return Placer(method, weights or SHIPPED, dinov2).fastest()
+
+    @cache
+    def recogniser() -> Recogniser:
+        from ftopnet_core.recogniser import Recogniser
+        from ftopnet_core.storage import SHIPPED, load_kinds
+
+        return Recogniser(load_kinds(weights or SHIPPED), clip).fastest()
+
+    return Placement(placer, recogniser)

@@ -15,6 +15,7 @@ from carecom_core.support.errors import UserError
 from .convert import (
     in_colour,
     optional_mask,
+    stage_of,
     to_box,
     to_host_boxes,
     to_masks,
@@ -105,7 +106,7 @@ def _gather_scenes(rows: list[Row]) -> None:
     for row in rows:
         plate, mask = row.pop("background"), row.pop("in_front", None)
         if (key := (plate, id(mask))) not in scenes:
-            scenes[key] = Scene(plate, optional_mask("in_front", mask, plate.size))
+            scenes[key] = Scene(plate, optional_mask("in_front", mask, plate.size), stage_of(plate))
         row["scene"] = scenes[key]
 
 

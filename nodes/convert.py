@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -17,11 +18,13 @@ from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth, to_float
 from carecom_core.products.facts import Facts, parse_height, parse_stance
 from carecom_core.products.product import Product
+from carecom_core.scene.stage import Stage
 from carecom_core.support.errors import UserError, about
 
 from .sockets import NOT_GIVEN
 
-PROFILE = "carecom_profile"
+PROFILE, STAGE = "carecom_profile", "carecom_stage"
+_STAGES = WeakKeyDictionary[Picture, Stage]()
 SPECK = 0.02
 """Parts of a box's mask below this share of the largest are stray touches of the brush."""
 
@@ -45,14 +48,22 @@ def to_pictures(batch: Tensor) -> list[Picture]:
     frames = batch.detach().cpu().float().numpy()
     if frames.shape[-1] == 1:
         frames = frames.repeat(3, axis=-1)
-    return [
+    pictures = [
         Picture(frame[..., :3], frame[..., 3] if frame.shape[2] > 3 else None) for frame in frames
     ]
+    _STAGES.update(dict.fromkeys(pictures, getattr(batch, STAGE, Stage())))
+    return pictures
 
 
-def tagged(batch: Tensor, profile: bytes | None) -> Tensor:
-    """The IMAGE itself, which remembers its profile until a node makes a new one from it."""
+def stage_of(picture: Picture) -> Stage:
+    """The one that its IMAGE was tagged with."""
+    return _STAGES.get(picture, Stage())
+
+
+def tagged(batch: Tensor, profile: bytes | None, stage: Stage = Stage()) -> Tensor:
+    """The IMAGE itself, which remembers these until a node makes a new one from it."""
     setattr(batch, PROFILE, profile)
+    setattr(batch, STAGE, stage)
     return batch
 
 

@@ -18,6 +18,7 @@ from carecom_core.imaging.pixels import to_float
 from carecom_core.jobs.lookup import find_products
 from carecom_core.products.folders import product_name, unused_among_products, unused_in
 from carecom_core.products.reading import read_files
+from carecom_core.scene.stage import read_stage, stage_path
 from carecom_core.support.errors import UserError
 from carecom_core.support.files import legible, write_atomically
 
@@ -68,7 +69,9 @@ class LoadPictures(_Loader):
         sizes = [read_size(folders.readable(file)) for file in files]
         require_room_for(sum(map(math.prod, sizes)), f"{path}: its {len(files)} pictures")
         pictures = [read_picture(file) for file in files]
-        notes = passed_over(given, set(files)) if given.is_dir() else []
+        stage_files = [folders.readable(stage_path(file)) for file in files]
+        stages = [read_stage(file) for file in files]
+        notes = passed_over(given, {*files, *stage_files}) if given.is_dir() else []
         notes += [f"{f.name}: {n}" for f, p in zip(files, pictures, strict=True) for n in p.notes]
         tell("\n".join(notes))
         masks = [
@@ -76,7 +79,10 @@ class LoadPictures(_Loader):
             for p in pictures
         ]
         return io.NodeOutput(
-            [tagged(to_tensor(picture.channels()), picture.profile) for picture in pictures],
+            [
+                tagged(to_tensor(p.channels()), p.profile, s)
+                for p, s in zip(pictures, stages, strict=True)
+            ],
             [to_tensor(mask) for mask in masks],
             [
                 Colour(picture.profile, picture.pixels.dtype, picture.metadata)

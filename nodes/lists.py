@@ -57,7 +57,10 @@ class Pair(io.ComfyNode):
     def execute(
         cls, product: list[Product], background: list[Any], **given: list[Any]
     ) -> io.NodeOutput:
-        frames = [frame for batch in background for frame in batch.split(1)]
+        # A lone picture is passed on as it is, so that it keeps its stage.
+        frames = [
+            f for batch in background for f in (batch.split(1) if len(batch) > 1 else [batch])
+        ]
         pixels = len(product) * sum(frame.shape[1] * frame.shape[2] for frame in frames)
         require_room_for(pixels // 2, f"{len(product) * len(frames)} pictures")  # Half is loaded.
 

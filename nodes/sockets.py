@@ -5,8 +5,8 @@ from typing import Any
 import comfy.samplers
 from comfy_api.latest import io
 
-from carecom_core.products.facts import STANCES
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
+from ftopnet_core.profile import STANCES
 
 from .host.sampling import AUTHORS, Sampler
 

@@ -33,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
     options.require_no_idle_options(args)
     if args.box is not None:
         refuse_idle(args, ("method", "placement_weights"), "with --box")
-    background = api.read_picture(args.background)
+    scene = api.read_scene(args.background)
+    background = scene.plate
     box = api.Box.parse(args.box) if args.box is not None else None
     with about(args.background):
         box = box and box.inside(background.size)
@@ -52,11 +53,12 @@ def run(args: argparse.Namespace) -> None:
         cutter=options.cutter_of(args),
     )
     where = box or options.placement_of(args)
-    composite = api.compose(product, background, where, renderer, args.seed, in_front)
+    composite = api.compose(product, scene, where, renderer, args.seed, in_front)
     if args.layers:
         ledger.write(layers_beside(args.out, composite.layers, background, args.layers))
     api.write_picture(args.out, composite.picture)
     options.say_notes(f"{args.background}: {note}" for note in background.notes)
+    options.say_notes(f"{args.product}: {note}" for note in composite.notes)
     options.say_flags(args.out, composite.flags)
     print(args.out)
 

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 
 from carecom_core.finishing.look import Look
 from carecom_core.imaging.flags import Flag
-from carecom_core.products.facts import STANCES, Facts, parse_height
+from carecom_core.products.facts import Facts, parse_height
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
 from carecom_core.support.terminal import Bar, number_in, refuse_idle, whole_number
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
+from ftopnet_core.models import CLIP, DINOV2
+from ftopnet_core.profile import STANCES
 
 if TYPE_CHECKING:
     from carecom_core.products.cutting.cutter import Cutter
@@ -168,7 +170,11 @@ def facts_of(args: argparse.Namespace) -> Facts:
 
 
 def dinov2_of(args: argparse.Namespace) -> Path | None:
-    return args.dinov2 or (args.models and args.models / "dinov2-small")
+    return args.dinov2 or (args.models and args.models / DINOV2.folder_name)
+
+
+def clip_of(args: argparse.Namespace) -> Path | None:
+    return args.models and args.models / CLIP.folder_name
 
 
 def cutter_of(args: argparse.Namespace) -> Cutter:
@@ -180,7 +186,7 @@ def cutter_of(args: argparse.Namespace) -> Cutter:
 def placement_of(args: argparse.Namespace) -> Placement:
     from carecom_core.api import load_placement
 
-    return load_placement(args.method, args.placement_weights, dinov2_of(args))
+    return load_placement(args.method, args.placement_weights, dinov2_of(args), clip_of(args))
 
 
 def say_notes(notes: Iterable[str]) -> None:

@@ -33,9 +33,17 @@ def run(args: argparse.Namespace) -> None:
     options.say_notes(unused_in(args.product))
     options.say_flags(args.product, product.flags)
     placement = options.placement_of(args)
-    for name in args.background:
-        background = api.read_picture(Path(name))
+    for number, name in enumerate(args.background):
+        scene = api.read_scene(Path(name))
         with about(name):
-            places = placement.find(product, background, args.count, args.seed).places
-        boxes = [{"box": place.box.corners, "score": round(place.score, 4)} for place in places]
+            found = placement.find(product, scene, args.count, args.seed)
+        options.say_notes(f"{args.product}: {note}" for note in found.notes if not number)
+        boxes = [
+            {
+                "box": place.box.corners,
+                "score": round(place.score, 4),
+                "flags": [flag.message for flag in place.flags],
+            }
+            for place in found.places
+        ]
         print(json.dumps({"background": name, "boxes": boxes}), flush=True)

@@ -16,14 +16,18 @@ def clean(mask: Array) -> Array:
 
 def fit_mask(mask: Array, size: Size) -> Array:
     """A clean mask at `size`, which must have the same proportions."""
-    width, height = size_of(mask)
+    require_proportions(size_of(mask), size, "the mask")
+    return clean(resize(mask, size))
+
+
+def require_proportions(given: Size, size: Size, what: str = "it") -> None:
+    width, height = given
     rounding = max(width, height, *size)
     if abs(width * size[1] - height * size[0]) > max(rounding, 0.01 * width * size[1]):
         raise UserError(
-            f"the mask is {width} x {height} and the picture is {size[0]} x {size[1]}; "
+            f"{what} is {width} x {height} and the picture is {size[0]} x {size[1]}; "
             "they must have the same proportions"
         )
-    return clean(resize(mask, size))
 
 
 def border_of(array: Array, width: int = 1) -> Array:

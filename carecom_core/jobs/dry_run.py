@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 
-from carecom_core.imaging.files import read_picture
 from carecom_core.jobs.job import Job
 from carecom_core.jobs.report import Report
 from carecom_core.jobs.survey import Survey
 from carecom_core.products.listing import listed_facts
 from carecom_core.products.reading import read_source
+from carecom_core.scene.scene import read_scene
 from carecom_core.support.errors import UserError
 
 
@@ -30,7 +30,7 @@ def dry_run(job: Job) -> Report:
         item = task.item
         views = survey.inputs.views(item.product, item.view)
         problems = [problem(read_source, view) for view in views]
-        problems += [problem(listed_facts, item.product), problem(read_picture, item.background)]
+        problems += [problem(listed_facts, item.product), problem(read_scene, item.background)]
         if causes := list(filter(None, problems)):
             bad.append((item, "; ".join(causes)))
         else:

@@ -10,6 +10,8 @@ from carecom_core.imaging.files import read_size
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.record import Request
 from carecom_core.products.folders import ViewFiles, files_of, find_hero, find_views
+from carecom_core.products.listing import listed_facts
+from carecom_core.scene.stage import Stage, read_stage, stage_path
 from carecom_core.support.errors import UserError
 from carecom_core.support.files import digest_of, require_file
 
@@ -20,7 +22,11 @@ class Inputs:
     def __init__(self, permit: Callable[[Path], object], *, all_views: bool) -> None:
         self.permit, self.all_views = permit, all_views
         self.digest, self.views = cache(self._digest), cache(self._views)
-        self.size = cache(read_size)
+        self.size, self.stage, self.facts = (
+            cache(read_size),
+            cache(self._stage),
+            cache(listed_facts),
+        )
 
     def request(self, item: Item, adapter: Path | None, settings: dict[str, Any]) -> Request:
         return Request(
@@ -51,6 +57,10 @@ class Inputs:
             return digest_of(path)
         except OSError as error:
             raise UserError(f"{path}: cannot be read: {error.strerror}") from error
+
+    def _stage(self, background: Path) -> Stage:
+        self.permit(stage_path(background))
+        return read_stage(background)
 
     def _views(self, product: Path, view: str | None) -> list[ViewFiles]:
         """The views that the renderer reads, the hero first."""

@@ -31,13 +31,14 @@ REFERENCE = 900
 class Maker:
     def __init__(self, survey: Survey) -> None:
         self.job, self.store, self._blank_record = survey.job, survey.store, survey.blank_record
+        self._notes = survey.report.notes
         self._places = Places(self.job, self.store)
         self._tailored = lru_cache(2)(self.job.renderer.tailored)
 
     def load_models(self, tasks: list[Task]) -> None:
         """A model that cannot be loaded is the job's fault, not each item's."""
-        if any(map(needs_placement, tasks)):
-            self.job.placing.load()
+        if any(needs_placement(task) and not task.is_staged for task in tasks):
+            self.job.placing.load().placer()
         if tasks:
             self.job.renderer.load()
 
@@ -64,6 +65,8 @@ class Maker:
         """Do the models' part now, for tasks that share an adapter, and return the rest of each."""
         started, tasks = time.monotonic(), [task for task, _, _ in batch]
         orders = [self._places.order(task, product, scene) for task, product, scene in batch]
+        for task, order in zip(tasks, orders, strict=True):
+            self._notes.update(f"{task.item.product_name}: {note}" for note in order.notes)
         tailoring = tasks[0].tailoring
         renderer = self._tailored(tailoring) if tailoring else self.job.renderer
         rests = renderer.begin(orders)

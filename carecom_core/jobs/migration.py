@@ -21,6 +21,7 @@ from carecom_core.jobs.source import Source, without_folders
 from carecom_core.support.errors import UserError
 from carecom_core.support.ownership import name_key
 
+DEFAULT_PLACEMENT = {"method": "scorer", "weights": []}
 SHEETS = "review.html", "carecom-review.html"
 SHEET_SIGNATURE = b'<meta name="generator" content="ComfyUI-CareCom">'
 
@@ -90,14 +91,23 @@ def _merged(formats: dict[Path, RecordV1], out: Path) -> Migrated:
     product, background = Path(main.product), Path(main.background)
     named = main.adapter and OWN_FOLDER not in PurePosixPath(main.adapter.replace("\\", "/")).parts
     record = Record(
+        request=_without_default_placement(main.request) if main.request else None,
         **main.model_dump(
-            exclude={"format_version", "product", "background", "adapter", "files", "error"}
+            exclude={
+                "format_version",
+                "product",
+                "background",
+                "adapter",
+                "files",
+                "error",
+                "request",
+            }
         ),
         picture=main.picture,
         product=Source.of(product, out),
         background=Source.of(background, out),
         adapter=Source.of(Path(main.adapter), out) if main.adapter and named else None,
-        others=[each.request for each in others if each.request],
+        others=[_without_default_placement(each.request) for each in others if each.request],
         edition=1,
         rejections=len(main.rejected),
         files=stamps,
@@ -105,6 +115,12 @@ def _merged(formats: dict[Path, RecordV1], out: Path) -> Migrated:
         error=main.error and without_folders(main.error, [product.parent, background.parent, out]),
     )
     return Migrated(record, _decision(main, record), list(formats))
+
+
+def _without_default_placement(request: Request) -> Request:
+    """The default has changed since, and that is not the user's doing."""
+    kept = {name: value for name, value in request.settings.items() if value != DEFAULT_PLACEMENT}
+    return request.model_copy(update={"settings": kept})
 
 
 def _decision(old: RecordV1, record: Record) -> Decision:

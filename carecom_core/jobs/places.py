@@ -7,6 +7,7 @@ from functools import cached_property
 from carecom_core.imaging.flags import Flag
 from carecom_core.jobs.decision import Spot
 from carecom_core.jobs.job import Job
+from carecom_core.jobs.record import Request
 from carecom_core.jobs.store import Store
 from carecom_core.jobs.tasks import Task
 from carecom_core.products.product import Product
@@ -72,10 +73,16 @@ def _held(task: Task) -> tuple[Spot, tuple[Flag, ...]] | None:
     last, asked = task.last, task.request
     if not (last and last.request and last.spot and last.rejections):
         return None
-    same = (last.request.background, last.request.place) == (asked.background, asked.place)
+    same = _grounds(last.request) == _grounds(asked)
     if not same or last.is_rejected_by(task.decision):
         return None
     return last.spot, tuple(flag for flag in last.flags if flag.kind == "place")
+
+
+def _grounds(request: Request) -> tuple[object, ...]:
+    """What a person would expect to move a product."""
+    facts = filter(None, request.settings.get("facts", {}).values())
+    return request.background, request.place, request.settings.get("stage"), *facts
 
 
 def _pair(picture: str, variant: int) -> str:

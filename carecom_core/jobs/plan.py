@@ -11,6 +11,7 @@ from carecom_core.jobs.lookup import Lookup, find_products
 from carecom_core.jobs.source import absolute
 from carecom_core.jobs.table import Table, read_table
 from carecom_core.products.folders import unused_among_products
+from carecom_core.scene.stage import stage_path
 from carecom_core.support.errors import UserError, about
 from carecom_core.support.files import folded
 from carecom_core.support.limits import MAX_ITEMS, MAX_SEED
@@ -47,8 +48,9 @@ def plan(sources: Sources, out: Path) -> Plan:
         products, backgrounds = absolute(sources.products), absolute(sources.backgrounds)
         items = _distinct(_from_folders(sources, products, backgrounds, absolute(out)))
         ours = [products, backgrounds, absolute(out), absolute(out) / OWN_FOLDER]
+        plates = {item.background for item in items}
         notes = unused_among_products(products, ours)
-        notes += passed_over(backgrounds, {*ours, *(item.background for item in items)})
+        notes += passed_over(backgrounds, {*ours, *plates, *map(stage_path, plates)})
     else:
         raise UserError("give a folder of products and one of backgrounds, or a table")
     _require_apart(items, out)

@@ -85,6 +85,7 @@ class Request(BaseModel):
             and (self.background, self.adapter) == (earlier.background, earlier.adapter)
             and (self.box, self.place) == (earlier.box, earlier.place)
             and self.seed - earlier.seed in {0, variant - 1}
+            and self.settings.get("stage") == earlier.settings.get("stage")
             and all(self.settings[name] == earlier.settings[name] for name in common)
         )
 

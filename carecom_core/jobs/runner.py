@@ -11,7 +11,6 @@ from itertools import groupby, repeat
 from pathlib import Path
 from typing import NoReturn
 
-from carecom_core.imaging.files import read_picture
 from carecom_core.jobs.batches import batches, blocks, product_key, room_for
 from carecom_core.jobs.item import Item
 from carecom_core.jobs.job import Job
@@ -23,7 +22,7 @@ from carecom_core.jobs.source import without_folders
 from carecom_core.jobs.survey import Survey
 from carecom_core.jobs.tasks import Export, Task
 from carecom_core.products.product import Product
-from carecom_core.scene.scene import Scene
+from carecom_core.scene.scene import Scene, read_scene
 from carecom_core.support.errors import UserError
 
 Reading = tuple[Task, Future[Product], Future[Scene]]
@@ -142,7 +141,7 @@ class Runner:
                 self.report.remark(record.picture, FROM_A_FILE)
             return
         self.report.made += 1
-        self.report.notes |= {f"{work.item.background}: {note}" for note in record.notes}
+        self.report.notes.update(f"{work.item.background}: {note}" for note in record.notes)
         if record.flags:
             self.report.flagged[work.files[0]] = [flag.message for flag in record.flags]
 
@@ -158,14 +157,10 @@ def _raise(error: Exception) -> NoReturn:
     raise error
 
 
-def _read_scene(path: Path) -> Scene:
-    return Scene(read_picture(path))
-
-
 def _read_ahead(paths: list[Path], pool: ThreadPoolExecutor) -> Iterator[Future[Scene]]:
     """The scene of each path. A run of one path is read once, while the run before is in use."""
     runs = [(path, len(list(run))) for path, run in groupby(paths)]
-    reads = (pool.submit(_read_scene, path) for path, _ in runs)
+    reads = (pool.submit(read_scene, path) for path, _ in runs)
     upcoming = next(reads)
     for _, length in runs:
         current, upcoming = upcoming, next(reads, upcoming)

@@ -1,9 +1,11 @@
 """Sorting a job's items into what to draw, export, keep and refuse, without loading a model."""
 
+import hashlib
+import json
 import math
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -26,6 +28,9 @@ from carecom_core.support.errors import UserError, about
 
 BYTES_PER_PIXEL = 16
 """About what a view and its cut-out take in memory."""
+
+PLACING = {"spots", "ruler", "pitch", "surfaces"}
+"""The parts of a stage that say nothing to a picture with a box."""
 
 OUTDATED = (
     "drawn by an earlier release, and kept; --redraw, or the node's redraw, draws these again, "
@@ -109,6 +114,7 @@ class Survey:
             record,
             tailoring,
             files=list(dict.fromkeys([*self.job.files(item), *present])),
+            is_staged=self.inputs.stage(item.background).places_alone,
             views=len(views),
             memory=BYTES_PER_PIXEL * sum(math.prod(size(view.photo)) for view in views),
             pixels=math.prod(size(item.background)),
@@ -177,8 +183,16 @@ class Survey:
         return replace(item, box=box, view=view, seed=seed, place=place)
 
     def _request(self, item: Item, tailoring: Path | None) -> Request:
-        placement = {} if item.box else {"placement": self.job.placing.identity}
-        return self.inputs.request(item, tailoring, self._settings | placement)
+        settings, stage = dict(self._settings), self.inputs.stage(item.background)
+        if said := stage.model_dump(
+            mode="json", exclude_defaults=True, exclude=PLACING if item.box else None
+        ):
+            settings["stage"] = hashlib.sha256(json.dumps(said).encode()).hexdigest()
+        if not item.box:
+            settings["facts"] = asdict(self.inputs.facts(item.product))
+        if not (item.box or stage.places_alone):
+            settings["placement"] = self.job.placing.identity
+        return self.inputs.request(item, tailoring, settings)
 
     def _keep(
         self, item: Item, record: Record, states: dict[str, State], decision: Decision

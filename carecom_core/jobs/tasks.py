@@ -20,6 +20,8 @@ class Task:
     tailoring: Path | None
     files: list[str]
     """Those that the job asks for, and any others that the picture already has."""
+    is_staged: bool
+    """Whether its background's stage places it without a model."""
     views: int
     memory: int
     """Bytes that the product takes."""

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Literal, get_args
 
 from carecom_core.support.errors import UserError
-
-Stance = Literal["standing", "lying", "hanging"]
-STANCES: tuple[Stance, ...] = get_args(Stance)
+from ftopnet_core.profile import STANCES, Stance
 
 CENTIMETRES = {"mm": 0.1, "cm": 1.0, "m": 100.0, "in": 2.54, "ft": 30.48}
 _SPELLINGS = {

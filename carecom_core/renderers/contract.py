@@ -30,6 +30,8 @@ class Order:
     seed: int = 0
     flags: tuple[Flag, ...] = ()
     """Doubts about the box, which the picture will carry."""
+    notes: tuple[str, ...] = ()
+    """What was assumed in choosing it."""
 
 
 @dataclass(frozen=True)
@@ -91,5 +93,9 @@ class Renderer(ABC):
     def _deliver(self, order: Order, rest: Rest) -> Layers:
         drawn_from = order.product.hero if self.views == "hero" else order.product
         layers = replace(rest(), generated=self.generative).flagged(*order.flags, *drawn_from.flags)
+        if (keep_out := order.scene.keep_out) is not None:
+            shadow = layers.shadow
+            alpha = shadow.alpha * (1 - keep_out[shadow.box.slices])
+            layers = replace(layers, shadow=replace(shadow, alpha=alpha))
         in_front = order.scene.in_front
         return layers if in_front is None else layers.behind(in_front)

@@ -1,81 +1,76 @@
-"""Placement in pixels: between this package's pictures and `ftopnet_core`'s tensors."""
+"""Placement in pixels: by a stage's spots, or by the models of `ftopnet_core`."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.files import convert
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.pixels import Array, to_float
-from carecom_core.imaging.tensors import to_batch
+from carecom_core.imaging.pixels import Array
 from carecom_core.products.product import Product, View
 from carecom_core.renderers.contract import Order
+from carecom_core.scene.places import Found, Place, flags_for
+from carecom_core.scene.profiles import Profiles, cutout_of, in_srgb
 from carecom_core.scene.scene import Scene
-from ftopnet_core.candidates import DISTINCT, Constraints
-from ftopnet_core.placer import Placer, SeenBackground, SeenProduct
+from carecom_core.scene.stage import Stage
+from carecom_core.scene.staging import on_spots
+from carecom_core.support.errors import UserError
 
-CROWDED = 0.6
-THUMBNAIL = 448
+if TYPE_CHECKING:
+    from ftopnet_core.placer import Placer, SeenBackground, SeenProduct
+    from ftopnet_core.reading.depth import Depth
+    from ftopnet_core.recogniser import Recogniser
+
+THUMBNAIL = 640
 MOST_PLACES = 100
+SAME_PLACE = 0.3
+"""The overlap from which a box is one that was to be avoided."""
 NO_NEW_PLACE = Flag("place", "every place has been shown or rejected; give a box")
 
 
-@dataclass(frozen=True)
-class Place:
-    box: Box
-    score: float
-    flags: tuple[Flag, ...]
-
-
-@dataclass(frozen=True)
-class Found:
-    places: list[Place]
-    """Best first. There are fewer than were asked for if no more are distinct."""
-    heat: Array
+@dataclass(frozen=True, eq=False)
+class Limits:
+    sides: tuple[float, float] | None = None
+    """The range of the root of the box's area, over the root of the plate's. It overrules true size."""
+    forbidden: Array | None = None
+    """Of the plate's size, true wherever no part of a box may be."""
 
 
 class Placement:
     """Remembers what it saw of each picture for as long as the picture lives."""
 
-    def __init__(self, placer: Placer, prepare: Callable[[], None] = lambda: None) -> None:
-        """`prepare` is called before each use: a host may have moved the models away."""
-        self.placer, self._prepare = placer, prepare
-        self._products = WeakKeyDictionary[View, SeenProduct]()
-        self._backgrounds = WeakKeyDictionary[Picture, SeenBackground]()
+    def __init__(self, placer: Callable[[], Placer], recogniser: Callable[[], Recogniser]) -> None:
+        """Each is called before every use, and only then. It should keep what it loads."""
+        self.placer, self._profiles = placer, Profiles(recogniser)
+        self._products = WeakKeyDictionary[View, "SeenProduct"]()
+        self._backgrounds = WeakKeyDictionary[Picture, "SeenBackground"]()
 
     def find(
         self,
         product: Product,
-        background: Picture,
+        background: Picture | Scene,
         count: int = 1,
         seed: int = 0,
-        constraints: Constraints = Constraints(),
+        limits: Limits = Limits(),
+        depth: Depth | None = None,
     ) -> Found:
-        self._prepare()
-        hero, (width, height) = product.hero, background.size
-        if hero not in self._products:
-            rgba = hero.cutout.thumbnail(256)
-            cutout = np.dstack([_in_srgb(rgba[..., :3], hero.profile), rgba[..., 3]])
-            self._products[hero] = self.placer.see_product(to_batch([cutout])[0], hero.aspect)
-        if background not in self._backgrounds:
-            picture = _in_srgb(background.thumbnail(THUMBNAIL), background.profile)
-            self._backgrounds[background] = self.placer.see_background(
-                to_batch([picture])[0], width / height
-            )
-        found = self.placer.place(
-            self._products[hero], self._backgrounds[background], count, seed, constraints
-        )
-        places = [
-            Place(Box.of_shares(box, background.size).fitted(hero.aspect), score, _doubts(crowding))
-            for box, score, crowding in zip(
-                found.boxes.tolist(), found.scores.tolist(), found.crowding.tolist(), strict=True
-            )
+        scene = background if isinstance(background, Scene) else Scene(background)
+        masks = [mask for mask in (limits.forbidden, scene.keep_out) if mask is not None]
+        limits = replace(limits, forbidden=np.logical_or.reduce(masks) if masks else None)
+        if not scene.stage.spots:
+            return self._by_models(product, scene, count, seed, limits, depth)
+        profile, notes = self._profiles.of(product, needs_home=False)
+        spots = [
+            (spot.at, spot.frame_height_cm or self._scale_at(spot.at, scene, depth))
+            for spot in scene.stage.spots[:count]
         ]
-        return Found(places, found.heat.numpy())
+        return replace(on_spots(profile, scene, spots, limits.sides, limits.forbidden), notes=notes)
 
     def order(
         self,
@@ -89,19 +84,81 @@ class Placement:
 
         Past the last place, they come round again.
         """
-        places = self.find(product, scene.plate, MOST_PLACES if avoid else rank, seed).places
-        start = (rank - 1) % len(places)
-        for place in places[start:] + places[:start]:
-            if all(place.box.overlap(box) < DISTINCT for box in avoid):
-                return Order(product, scene, place.box, seed, place.flags)
-        place = places[(start + len(avoid)) % len(places)]
-        return Order(product, scene, place.box, seed, (*place.flags, NO_NEW_PLACE))
+        found = self.find(product, scene, MOST_PLACES if avoid else rank, seed)
+        start = (rank - 1) % len(found.places)
+        places = found.places[start:] + found.places[:start]
+        fresh = [
+            each for each in places if all(each.box.overlap(box) < SAME_PLACE for box in avoid)
+        ]
+        place = fresh[0] if fresh else places[len(avoid) % len(places)]
+        repeats = not fresh or rank > len(places)
+        flags = (*place.flags, NO_NEW_PLACE) if repeats else place.flags
+        return Order(product, scene, place.box, seed, flags, found.notes)
+
+    def _by_models(
+        self,
+        product: Product,
+        scene: Scene,
+        count: int,
+        seed: int,
+        limits: Limits,
+        depth: Depth | None,
+    ) -> Found:
+        import torch
+
+        from ftopnet_core.candidates import Constraints
+
+        hero, profile, notes = product.hero, None, tuple[str, ...]()
+        if self.placer().needs_profile:
+            profile, notes = self._profiles.of(product, needs_home=True)
+        placer = self.placer()  # Again: a host may have moved it away for the other model.
+        if hero not in self._products:
+            self._products[hero] = placer.see_product(cutout_of(hero), hero.aspect, profile)
+        seen = replace(self._products[hero], profile=profile)
+        forbidden = None if limits.forbidden is None else torch.from_numpy(limits.forbidden)
+        background = self._seen(scene, depth)
+        found = placer.place(seen, background, count, seed, Constraints(limits.sides, forbidden))
+        places = [
+            Place(
+                Box.of_shares(box, scene.plate.size).fitted(hero.aspect),
+                score,
+                flags_for(doubts, profile),
+            )
+            for box, score, doubts in zip(
+                found.boxes.tolist(), found.scores.tolist(), found.doubts, strict=True
+            )
+        ]
+        return Found(places, found.heat.numpy(), notes)
+
+    def _seen(self, scene: Scene, depth: Depth | None) -> SeenBackground:
+        """With what the depth map and then the stage say in place of the reading."""
+        from carecom_core.imaging.tensors import to_batch
+        from carecom_core.scene.corrections import staged
+        from ftopnet_core.reading.depth import with_depth
+
+        placer, plate, stage = self.placer(), scene.plate, scene.stage
+        if plate not in self._backgrounds:
+            picture = to_batch([in_srgb(plate.thumbnail(THUMBNAIL), plate.profile)])[0]
+            self._backgrounds[plate] = placer.see_background(picture, plate.size[0] / plate.size[1])
+        seen = self._backgrounds[plate]
+        if not (depth or _corrects_reading(stage)):
+            return seen
+        if not (placer.settles and seen.reading):
+            raise UserError(
+                "a depth map, or a stage's ruler, pitch, surfaces or unscaled spot, "
+                "needs the method both or scene"
+            )
+        reading = with_depth(seen.reading, depth) if depth else seen.reading
+        # FTOPNet saw none of that, so its proposals are left out.
+        return replace(seen, reading=staged(reading, stage), encoded=None)
+
+    def _scale_at(self, at: tuple[float, float], scene: Scene, depth: Depth | None) -> float:
+        from carecom_core.scene.corrections import frame_height_cm
+
+        reading = self._seen(scene, depth).reading
+        assert reading
+        return frame_height_cm(reading, at)
 
 
-def _in_srgb(pixels: Array, profile: bytes | None) -> Array:
-    return to_float(convert(Picture(pixels, profile=profile), None).pixels)
-
-
-def _doubts(crowding: float) -> tuple[Flag, ...]:
-    crowded = Flag("place", "poor place: the product seems to cover other things")
-    return (crowded,) if crowding > CROWDED else ()
+def _corrects_reading(stage: Stage) -> bool:
+    return bool(stage.spots or stage.ruler or stage.surfaces) or stage.pitch is not None

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth
-from carecom_core.scene.placement import Place
+from carecom_core.scene.places import Place
 
 PREVIEW_SIZE = 1024
 

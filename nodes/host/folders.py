@@ -10,8 +10,9 @@ import folder_paths
 
 from carecom_core.lab.miniature import CHECKPOINT
 from carecom_core.products.folders import files_of
+from carecom_core.scene.stage import stage_path
 from carecom_core.support.errors import UserError
-from ftopnet_core.scorer.backbone import DINOV2
+from ftopnet_core.models import DINOV2
 
 EXTRA = "carecom"
 """The key in extra_model_paths.yaml under which the owner may add folders."""
@@ -92,9 +93,9 @@ def readable_product(path: Path) -> Path:
 
 
 def stamps(name: str) -> list[tuple[str, int]]:
-    """What changes when anything in the folder does, or the file, its mask or `products.csv`."""
+    """What changes with anything in the folder, or the file, its mask, its stage or `products.csv`."""
     path = readable(typed("path", name))
-    files = list(path.rglob("*"))
+    files = [*path.rglob("*"), *filter(os.path.isfile, [stage_path(path)])]
     with suppress(UserError):  # It need not be a product.
         files += files_of(path)
     return sorted((str(file), file.lstat().st_mtime_ns) for file in files)

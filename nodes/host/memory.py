@@ -1,7 +1,9 @@
 """Our own modules, under the host's memory management."""
 
+from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import comfy.model_management as management
 import psutil
@@ -16,12 +18,15 @@ from carecom_core.scene.placement import Placement
 from carecom_core.support.errors import UserError
 from carecom_core.support.hardware import compute_dtype, wide_range_dtype
 from ftopnet_core.methods import Method
+from ftopnet_core.models import CLIP
 from ftopnet_core.placer import Placer
-from ftopnet_core.storage import SHIPPED
+from ftopnet_core.recogniser import Recogniser
+from ftopnet_core.storage import SHIPPED, load_kinds
 
 from . import folders
 from .progress import Progress
 
+M = TypeVar("M", bound=nn.Module)
 BYTES_PER_PIXEL = 32
 """A background and a composite, each with its mask, as floats."""
 
@@ -59,28 +64,40 @@ def load(patcher: ModelPatcher) -> None:
 
 
 def hosted_cutter() -> Cutter:
-    def ready() -> CuttingModels:
-        load(patcher := _cutting_models())
-        return patcher.model
-
-    return Cutter(ready, Progress("cutting out"))
+    return Cutter(_cutting_models(), Progress("cutting out"))
 
 
 @cache
-def _cutting_models() -> ModelPatcher:
+def _cutting_models() -> Callable[[], CuttingModels]:
     dtype = wide_range_dtype(management.get_torch_device(), precision_of("auto"))
-    return patcher_for(CuttingModels(folders.models()).to(dtype))
+    return _on_demand(lambda: CuttingModels(folders.models()).to(dtype))
 
 
 def hosted_placement(method: Method, weights: Path | None = None) -> Placement:
-    stamps = [
-        path.stat().st_mtime_ns for path in sorted((weights or SHIPPED).glob("*.safetensors"))
-    ]
-    return _placement(method, weights or SHIPPED, tuple(stamps))
+    folder = weights or SHIPPED
+    stamps = [path.stat().st_mtime_ns for path in sorted(folder.glob("*.safetensors"))]
+    return _placement(method, folder, tuple(stamps))
 
 
 @lru_cache(maxsize=2)
 def _placement(method: Method, weights: Path, _stamps: tuple[int, ...]) -> Placement:
-    placer = Placer(method, weights, folders.dinov2()).with_precision(hosted_dtype())
-    patcher = patcher_for(placer)
-    return Placement(placer, prepare=lambda: load(patcher))
+    def placer() -> Placer:
+        return Placer(method, weights, folders.dinov2()).with_precision(hosted_dtype())
+
+    def recogniser() -> Recogniser:
+        return Recogniser(load_kinds(weights), folders.models() / CLIP.folder_name).to(
+            hosted_dtype()
+        )
+
+    return Placement(_on_demand(placer), _on_demand(recogniser))
+
+
+def _on_demand(build: Callable[[], M]) -> Callable[[], M]:
+    """Builds it once, and has the host bring it to the device at each call."""
+    patcher = cache(lambda: patcher_for(build()))
+
+    def ready() -> M:
+        load(patcher())
+        return patcher().model
+
+    return ready

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ftopnet_core.scorer.backbone import DINOV2
+from ftopnet_core.models import DINOV2
 
 CONTENT = random.Random(0).randbytes(25_000_000)
 CUT_AT = 22_000_000
@@ -76,7 +76,7 @@ def test_a_cut_gives_one_line_and_the_next_run_resumes(hub):
 
 
 def test_a_small_model_resumes_too(hub):
-    locate = "from ftopnet_core.scorer.backbone import DINOV2; print(DINOV2.locate(None))"
+    locate = "from ftopnet_core.models import DINOV2; print(DINOV2.locate(None))"
     hub.is_cut = True
     assert "DINOv2 could not be loaded. Run this again" in hub.python("-c", locate).stderr
     hub.is_cut, hub.starts = False, []

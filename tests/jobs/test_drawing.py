@@ -8,11 +8,12 @@ from functools import partial
 import numpy as np
 import pytest
 
-from carecom_core.api import Look, Recipe, read_picture
+from carecom_core.api import Look, Recipe
 from carecom_core.jobs import runner
 from carecom_core.jobs.job import Job, Placing
 from carecom_core.jobs.plan import Sources, plan
 from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
+from carecom_core.scene.scene import read_scene
 from carecom_core.support import hardware
 from support.inputs import catalogue, disc, pictures_under, pixels, save
 from support.renderers import Drawing
@@ -38,16 +39,17 @@ def test_cancelling_at_37_of_100_keeps_them_in_flat_memory(tmp_path, monkeypatch
     alive, read, most = weakref.WeakSet(), [], []
 
     def tracked(path):
-        alive.add(picture := read_picture(path))
+        scene = read_scene(path)
+        alive.add(scene.plate)
         read.append(path)
-        return picture
+        return scene
 
     def watch(done, total):
         most.append(len(alive))
         if done == 37 and total == 100:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(runner, "read_picture", tracked)
+    monkeypatch.setattr(runner, "read_scene", tracked)
     with pytest.raises(KeyboardInterrupt):
         runner.run(job, watch)
     saved = len(pictures_under(tmp_path / "out"))

@@ -43,7 +43,7 @@ def test_one_command_retrains_both_models_on_coco_data_and_resumes(ftopnet, tmp_
     )
     assert "other settings" in train(steps=3, status=1).err
     placement = load_placement("both", tmp_path / "out")
-    assert placement.placer.scorer.classify[1].out_features == 2
+    assert placement.placer().scorer.classify[1].out_features == 2
     assert placement.find(product_of(disc()), noise_plate(120, 90)).places
 
     train(steps=2, scorer_steps=0, out=tmp_path / "taught")

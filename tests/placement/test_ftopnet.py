@@ -4,13 +4,14 @@ from typing import get_args
 import pytest
 import torch
 
+from ftopnet_core.backbone import Backbone
+from ftopnet_core.cli import FROM_PICTURES
 from ftopnet_core.data.scene import Instance, Scene
-from ftopnet_core.ftopnet.config import Background, Config, Losses, Output
+from ftopnet_core.ftopnet.config import Config, Losses, Output
 from ftopnet_core.ftopnet.losses import discriminator_loss, diversity_loss
 from ftopnet_core.ftopnet.model import FTOPNet, Placements
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
 from ftopnet_core.geometry import aspect_of
-from ftopnet_core.scorer.backbone import Backbone
 from ftopnet_core.storage import SHIPPED, load_scorer
 from ftopnet_core.support.loop import Run, Step
 from ftopnet_core.teaching import TaughtPairs
@@ -33,7 +34,7 @@ def test_the_papers_shapes():
     assert model.fuse(foreground, background).fused.shape == (1, 3 * 512)
 
 
-ABLATIONS = [{"background": name} for name in get_args(Background)] + [
+ABLATIONS = [{"background": name} for name in FROM_PICTURES] + [
     {"output": name} for name in get_args(Output)[1:]
 ]
 

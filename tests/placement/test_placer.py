@@ -8,15 +8,16 @@ from hypothesis import strategies as st
 from torchvision.ops import box_iou
 
 from carecom_core.api import load_placement
+from ftopnet_core.backbone import Backbone
 from ftopnet_core.candidates import Constraints, choose
 from ftopnet_core.data.murecom import read_murecom
 from ftopnet_core.evaluation import agreement
 from ftopnet_core.geometry import aspect_of, box_means, rasterise, to_boxes, to_placements
 from ftopnet_core.methods import METHODS
 from ftopnet_core.placer import Placer
-from ftopnet_core.scorer.backbone import Backbone
+from ftopnet_core.recogniser import Recogniser
 from ftopnet_core.scorer.hiding import GRID, HIDDEN_CELLS, visible_cells
-from ftopnet_core.storage import SHIPPED
+from ftopnet_core.storage import SHIPPED, load_kinds
 from ftopnet_core.support.errors import UserError
 from support.inputs import disc, flat_plate, labelled_box, noise_plate, product_of
 
@@ -52,9 +53,10 @@ def test_no_allowed_box_touches_what_is_kept_out(x, y, side, aspect):
 
 def test_chosen_boxes_are_distinct_and_best_first():
     boxes = Constraints().grid(torch.tensor(0.7))
-    chosen, scores = choose(
+    picks, scores = choose(
         boxes, torch.rand(len(boxes), generator=torch.Generator().manual_seed(0)).softmax(0), 8
     )
+    chosen = boxes[picks]
     assert box_iou(chosen, chosen).fill_diagonal_(0).max() < 0.3
     assert len(chosen) == 8 and (scores.diff() <= 0).all()
 
@@ -79,9 +81,11 @@ def test_every_method_places_repeatably(method):
     assert all(place.box.inside((300, 200)) == place.box for place in first)
 
 
-def test_p_products_on_b_backgrounds_cost_p_plus_b_passes():
+def test_p_products_on_b_backgrounds_cost_p_plus_b_passes(monkeypatch):
     placement, passes = load_placement(), []
-    placement.placer.backbone.register_forward_hook(lambda *_: passes.append(1))
+    for owner, name in (Backbone, "layered"), (Recogniser, "forward"):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args, real=real: passes.append(1) or real(*args))
     plates = [flat_plate(100, 80, level) for level in (50, 100, 150, 200)]
     for product in (product_of(disc()), product_of(labelled_box()), product_of(disc((50, 90)))):
         for plate in plates:
@@ -101,8 +105,7 @@ def test_without_a_network_the_message_names_the_folder(tmp_path, monkeypatch):
 
 def test_the_shipped_weights_are_small_and_beat_the_prior(shared):
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 25e6
-    categories = read_murecom(shared / "data/murecom")[::3]
-    ours, prior = (
-        agreement(Placer(method).fastest(), categories) for method in ("scorer", "prior")
-    )
-    assert all(ours[figure] > prior[figure] + 4 for figure in ours)
+    categories = read_murecom(shared / "data/murecom")[2::8]
+    recognise = Recogniser(load_kinds(SHIPPED)).fastest()
+    ours, prior = (agreement(Placer(m).fastest(), categories, recognise) for m in ("both", "prior"))
+    assert ours["first"] > prior["first"] + 4

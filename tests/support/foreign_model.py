@@ -1,4 +1,4 @@
-"""A node for the test host: a small Stable Diffusion inpainting checkpoint with random weights."""
+"""Nodes for the test host, in place of other people's models."""
 
 import comfy.model_patcher
 import comfy.sd
@@ -33,6 +33,8 @@ VAE = {
 
 
 class ForeignModel:
+    """A small Stable Diffusion inpainting checkpoint with random weights."""
+
     RETURN_TYPES, FUNCTION = ("MODEL", "CLIP", "VAE"), "make"
 
     @classmethod
@@ -49,4 +51,15 @@ class ForeignModel:
         return comfy.model_patcher.ModelPatcher(model, cpu, cpu), clip, vae
 
 
-NODE_CLASS_MAPPINGS = {"ForeignModel": ForeignModel}
+class ForeignGeometry(ForeignModel):
+    """What MoGe 2 would say of a wall about 2 m away."""
+
+    RETURN_TYPES = ("MOGE_GEOMETRY",)
+
+    def make(self):
+        depth = torch.linspace(1.99, 2.01, 64).expand(1, 64, 64)
+        lens = torch.tensor([[[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]])
+        return ({"depth": depth, "intrinsics": lens, "normal": torch.zeros(1, 64, 64, 3)},)
+
+
+NODE_CLASS_MAPPINGS = {each.__name__: each for each in (ForeignModel, ForeignGeometry)}

@@ -45,7 +45,7 @@ def check_precision(memory, management):
             ):
                 assert memory.hosted_dtype() == dtype
     with patch.object(memory.launch_flags, "force_fp32", True):
-        backbone = memory.hosted_placement("scorer").placer.backbone
+        backbone = memory.hosted_placement("both").placer().backbone
     assert {parameter.dtype for parameter in backbone.parameters()} == {torch.float32}
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
-from torchvision.transforms.v2.functional import normalize as standardise
 
 from carecom_core.imaging.pixels import BICUBIC, Array, resize, size_of
 from carecom_core.imaging.tensors import to_batch
@@ -14,16 +13,10 @@ from carecom_core.products.cutting.saliency import Patches
 from carecom_core.products.cutting.sam import SAM, Sam
 from carecom_core.support.hardware import best_device, wide_range_dtype
 from carecom_core.support.hub import HubModel, MissingModel
-from ftopnet_core.scorer.backbone import DINOV2, PATCH, Backbone
+from ftopnet_core import clip
+from ftopnet_core.backbone import PATCH, Backbone
+from ftopnet_core.models import CLIP, DINOV2
 
-CLIP = HubModel(
-    "CLIP",
-    "timm/vit_base_patch32_clip_224.openai",
-    "a6f597a30f7b82c51704746581f9a4e41421e878",
-    605,
-    ("open_clip_model.safetensors",),
-)
-CLIP_ARCHITECTURE, CLIP_SIDE, CLIP_TEMPERATURE = "ViT-B-32-quickgelu", 224, 100
 PATCHES = 1024
 """About how many patches DINOv2 sees of a photo."""
 
@@ -59,26 +52,17 @@ class Captions(nn.Module):
 
     texts: Tensor
 
-    @torch.no_grad()
     def __init__(self, folder: Path | None) -> None:
-        import open_clip
-
         super().__init__()
-        with CLIP.loading(folder) as found:
-            clip = open_clip.create_model(CLIP_ARCHITECTURE, str(found / CLIP.files[0])).eval()
         captions = [caption for yes, no in QUESTIONS.values() for caption in yes + no]
-        self.register_buffer(
-            "texts", clip.encode_text(open_clip.tokenize(captions), normalize=True)
-        )
-        self.visual = clip.visual.requires_grad_(False)
-        self.statistics = open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD
+        self.register_buffer("texts", clip.embed_texts(captions, folder))
+        self.tower = clip.PictureTower(folder)
 
     @torch.no_grad()
     def forward(self, photo: Array) -> dict[str, float]:
         """The probability of yes, for each question."""
-        pixels = to_batch([resize(photo, (CLIP_SIDE, CLIP_SIDE), BICUBIC)])
-        embedding = self.visual(standardise(pixels, *self.statistics).to(self.texts))[0]
-        logits = CLIP_TEMPERATURE * self.texts.float() @ normalize(embedding.float(), dim=0)
+        pixels = to_batch([resize(photo, (clip.SIDE, clip.SIDE), BICUBIC)])
+        logits = clip.TEMPERATURE * self.texts.float() @ self.tower(pixels)[0]
         groups = logits.split([len(yes + no) for yes, no in QUESTIONS.values()])
         return {
             question: float(group.softmax(dim=0)[: len(yes)].sum())

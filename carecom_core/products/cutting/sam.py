@@ -15,7 +15,7 @@ from carecom_core.imaging.pixels import BICUBIC, Array, resize, size_of
 from carecom_core.imaging.tensors import to_batch
 from carecom_core.products.cutting.prompts import GRID, Masks, Prompt, grid_for
 from carecom_core.support.hub import HubModel
-from ftopnet_core.scorer.backbone import IMAGENET_MEAN, IMAGENET_STD
+from ftopnet_core.backbone import IMAGENET_MEAN, IMAGENET_STD
 
 SAM = HubModel("SAM", "facebook/sam-vit-base", "70c1a07f894ebb5b307fd9eaaee97b9dfc16068f", 375)
 SIDE = 1024

@@ -66,11 +66,12 @@ def render_exact(view: View, scene: Scene, box: Box, look: Look = Look(), seed: 
         planes += light.grain * look.match * noise
     product = Layer(box, np.moveaxis(planes.clip(0, 1), 0, 2), alpha)
 
+    staged = scene.stage.light
     shadow = Shadow(
         look.contact_shadow,
         look.cast_shadow,
-        light.direction if look.shadow_direction is None else look.shadow_direction,
-        1 - light.hardness if look.shadow_softness is None else look.shadow_softness,
+        _first(look.shadow_direction, staged.shadow_direction, light.direction),
+        _first(look.shadow_softness, staged.shadow_softness, 1 - light.hardness),
     )
     return Layers(
         box,
@@ -79,6 +80,10 @@ def render_exact(view: View, scene: Scene, box: Box, look: Look = Look(), seed: 
         enlargement,
         enlargement_flags(enlargement, "use a larger photo of it"),
     )
+
+
+def _first(option: float | None, staged: float | None, estimate: float) -> float:
+    return next(value for value in (option, staged, estimate) if value is not None)
 
 
 def _grade(palette: Array, light: Light, look: Look) -> tuple[Array, float]:
