@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from carecom_core.finishing.look import Look
 from carecom_core.imaging.box import Box
+from carecom_core.imaging.crops import Crop
 from carecom_core.imaging.files import read_picture, write_picture
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.layers import Layers
@@ -20,6 +22,7 @@ from carecom_core.products.reading import read_product
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.contract import Order, Renderer
 from carecom_core.renderers.exact.renderer import Exact
+from carecom_core.scene.groups import group_orders, render_group
 from carecom_core.scene.placement import Placement
 from carecom_core.scene.scene import Scene, read_scene
 from carecom_core.scene.stage import Stage
@@ -34,6 +37,7 @@ __all__ = [
     "RECIPES",
     "Box",
     "Composite",
+    "Crop",
     "Exact",
     "Facts",
     "Flag",
@@ -47,6 +51,7 @@ __all__ = [
     "UserError",
     "View",
     "compose",
+    "compose_group",
     "load_carecom",
     "load_placement",
     "read_picture",
@@ -67,6 +72,9 @@ class Composite:
     def edit_mask(self) -> Array:
         """(H, W), false wherever the picture is the background's to the bit."""
         return self.layers.edit_mask(self.picture.size)
+
+    def cropped(self, crop: Crop) -> Picture:
+        return crop.of(self.picture, self.layers.box)
 
     @property
     def flags(self) -> tuple[Flag, ...]:
@@ -95,6 +103,22 @@ def compose(
         order = (where or load_placement()).order(product, scene, seed)
     layers = renderer.render(order)
     return Composite(layers.onto(scene.plate), layers, order.notes)
+
+
+def compose_group(
+    products: Sequence[Product],
+    background: Picture | Scene,
+    box: Box | None = None,
+    placement: Placement | None = None,
+    renderer: Renderer = Exact(),
+    seed: int = 0,
+) -> Composite:
+    """Two to five products at their true relative sizes. A `box` holds them all."""
+    scene = background if isinstance(background, Scene) else Scene(background)
+    orders = group_orders(products, scene, placement or load_placement(), box, seed)
+    layers = render_group(renderer, orders)
+    notes = tuple(note for order in orders for note in order.notes)
+    return Composite(layers.onto(scene.plate), layers, notes)
 
 
 def load_carecom(

@@ -83,6 +83,11 @@ def add_local_models(parser: argparse.ArgumentParser) -> None:
     add("--dinov2", type=Path, metavar="DIR", help="a local copy of facebook/dinov2-small")
 
 
+def add_crops(parser: argparse.ArgumentParser) -> None:
+    summary = "also save these shapes or sizes, such as 1:1 4:5 1920x1080"
+    parser.add_argument("--crop", nargs="+", default=[], metavar="SHAPE", help=summary)
+
+
 def add_facts(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the product; default: from products.csv").add_argument
     add("--height-cm", metavar="N", help="its true height; 120mm and 4.7in work too")

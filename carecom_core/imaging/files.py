@@ -109,6 +109,14 @@ def require_room(path: Path) -> None:
     require_writable(path)
 
 
+def _png_with_texts(png: bytes, texts: Mapping[str, str]) -> bytes:
+    """As tEXt chunks, which hold Latin-1."""
+    chunks = io.BytesIO()
+    for keyword, text in texts.items():
+        PngImagePlugin.putchunk(chunks, b"tEXt", f"{keyword}\0{text}".encode("latin-1", "replace"))
+    return png[:PNG_HEADER] + chunks.getvalue() + png[PNG_HEADER:]
+
+
 def encode_picture(picture: Picture, suffix: str) -> bytes:
     """A file's bytes. 16 bits and transparency are kept where the format has them."""
     deep = picture.pixels.dtype == np.uint16 and suffix in {"png", *TIFFS}
@@ -129,6 +137,12 @@ def encode_picture(picture: Picture, suffix: str) -> bytes:
     return _png_with_xmp(content, metadata.xmp) if suffix == "png" and metadata.xmp else content
 
 
+def encode_preview(picture: Picture, longest: int) -> bytes:
+    """A JPEG in sRGB, for a screen."""
+    small = Picture(picture.thumbnail(longest), profile=picture.profile)
+    return encode_picture(convert(small, None), "jpg")
+
+
 def _png_with_xmp(png: bytes, xmp: bytes) -> bytes:
     """The standard's chunk is iTXt. libvips would write zTXt, where most programs do not look."""
     chunk = io.BytesIO()
@@ -136,11 +150,13 @@ def _png_with_xmp(png: bytes, xmp: bytes) -> bytes:
     return png[:PNG_HEADER] + chunk.getvalue() + png[PNG_HEADER:]
 
 
-def write_picture(path: Path, picture: Picture) -> None:
-    """For a file that the user named."""
+def write_picture(path: Path, picture: Picture, texts: Mapping[str, str] | None = None) -> None:
+    """For a file that the user named. Only a PNG holds `texts`."""
     require_room(path)
     with about(path):
         content = encode_picture(picture, format_of(path))
+    if texts and format_of(path) == "png":
+        content = _png_with_texts(content, texts)
     write_atomically(path, content)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -62,6 +63,11 @@ class Layer:
 NO_SHADOW = Layer.black(Box(0, 0, 1, 1), np.zeros((1, 1), np.float32))
 
 
+def layer_names(products: int) -> list[str]:
+    numbers = [str(n + 1) for n in range(products)] if products > 1 else [""]
+    return [kind + number for kind in ("shadow", "product") for number in numbers]
+
+
 @dataclass(frozen=True, eq=False)
 class Layers:
     box: Box
@@ -72,11 +78,29 @@ class Layers:
     flags: tuple[Flag, ...] = ()
     generated: bool = False
     """Whether a generative model drew the product, which the picture's metadata then says."""
+    further_back: tuple[Layers, ...] = ()
+    """In a group, the other products, from the back. `box` then holds them all."""
+
+    @classmethod
+    def of_group(cls, members: Sequence[Layers]) -> Layers:
+        """From the back to the front."""
+        corners = np.array([each.box.corners for each in members])
+        return replace(
+            members[-1],
+            box=Box(*corners[:, :2].min(axis=0).tolist(), *corners[:, 2:].max(axis=0).tolist()),
+            enlargement=max(each.enlargement for each in members),
+            flags=tuple(dict.fromkeys(flag for each in members for flag in each.flags)),
+            further_back=tuple(members[:-1]),
+        )
 
     @property
-    def stack(self) -> tuple[Layer, Layer]:
-        """From the bottom up."""
-        return self.shadow, self.product
+    def members(self) -> tuple[Layers, ...]:
+        return (*self.further_back, self)
+
+    @property
+    def stack(self) -> tuple[Layer, ...]:
+        """From the bottom up, as `layer_names` names them."""
+        return (*(each.shadow for each in self.members), *(each.product for each in self.members))
 
     def flagged(self, *flags: Flag) -> Layers:
         return replace(self, flags=(*self.flags, *flags))

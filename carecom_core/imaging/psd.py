@@ -15,7 +15,7 @@ from psd_tools.psd.image_data import ImageData
 from psd_tools.psd.image_resources import ImageResource, ImageResources, ResoulutionInfo
 
 from carecom_core.imaging.box import Box
-from carecom_core.imaging.layers import Layer, Layers
+from carecom_core.imaging.layers import Layer, Layers, layer_names
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth
 from carecom_core.support.errors import UserError
@@ -35,8 +35,7 @@ def encode_psd(layers: Layers, background: Picture) -> bytes:
     opacity = np.ones(background.size[::-1]) if background.alpha is None else background.alpha
     stack = [
         _stored("Background", background.frame, background.pixels, opacity),
-        _whole_under_its_mask("Shadow", layers.shadow),
-        _whole_under_its_mask("Product", layers.product),
+        *map(_whole_under_its_mask, map(str.title, layer_names(len(layers.members))), layers.stack),
     ]
     info = records.LayerInfo(
         -len(stack) if is_clear else len(stack),  # Negative says that the preview has transparency.

@@ -21,10 +21,12 @@ from carecom_core.scene.scene import Scene
 from carecom_core.scene.stage import Stage
 from carecom_core.scene.staging import on_spots
 from carecom_core.support.errors import UserError
+from ftopnet_core.profile import Profile
 
 if TYPE_CHECKING:
     from ftopnet_core.placer import Placer, SeenBackground, SeenProduct
     from ftopnet_core.reading.depth import Depth
+    from ftopnet_core.reading.reading import Reading
     from ftopnet_core.recogniser import Recogniser
 
 THUMBNAIL = 640
@@ -94,6 +96,14 @@ class Placement:
         repeats = not fresh or rank > len(places)
         flags = (*place.flags, NO_NEW_PLACE) if repeats else place.flags
         return Order(product, scene, place.box, seed, flags, found.notes)
+
+    def profile(self, product: Product, *, needs_home: bool) -> tuple[Profile, tuple[str, ...]]:
+        """Also says what was assumed."""
+        return self._profiles.of(product, needs_home=needs_home)
+
+    def reading(self, scene: Scene) -> Reading | None:
+        """None for a method that reads no surfaces."""
+        return self._seen(scene, None).reading
 
     def _by_models(
         self,

@@ -8,9 +8,9 @@ import numpy as np
 
 from carecom_core.imaging.files import read_picture
 from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.pixels import Array
+from carecom_core.imaging.pixels import Array, to_float
 from carecom_core.scene.light import Lighting
-from carecom_core.scene.stage import Stage, mask_of, read_stage
+from carecom_core.scene.stage import Stage, coverage_of, mask_of, read_stage
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +29,10 @@ class Scene:
     @cached_property
     def in_front(self) -> Array | None:
         """By the mask, and by the stage."""
-        staged = mask_of(self.stage.in_front, self.plate.size)
-        if staged is None or self.mask_in_front is None:
-            return self.mask_in_front if staged is None else staged
-        return np.maximum(staged, self.mask_in_front)
+        if not self.stage.in_front:
+            return self.mask_in_front
+        staged = to_float(coverage_of(self.stage.in_front, self.plate.size))
+        return staged if self.mask_in_front is None else np.maximum(staged, self.mask_in_front)
 
     @cached_property
     def keep_out(self) -> Array | None:

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from PIL import Image, ImageDraw
 from pydantic import BaseModel, Field, ValidationError
 
 from carecom_core.imaging.box import Size
@@ -103,11 +102,20 @@ def parse_stage(text: str) -> Stage:
         raise UserError(f"{where}: {first['msg'].lower()}{advice}") from error
 
 
+def coverage_of(polygons: Sequence[Polygon], size: Size) -> Array:
+    """uint8, 255 inside any of them, and smooth at the edges. Pillow would spoil a keyhole."""
+    from matplotlib.backends.backend_agg import RendererAgg
+    from matplotlib.path import Path as Outline
+    from matplotlib.transforms import Affine2D
+
+    canvas = RendererAgg(*size, dpi=72)
+    pen, to_pixels = canvas.new_gc(), Affine2D().scale(size[0], -size[1]).translate(0, size[1])
+    pen.set_linewidth(0)
+    for polygon in polygons:
+        canvas.draw_path(pen, Outline(polygon), to_pixels, (0, 0, 0))
+    return np.asarray(canvas.buffer_rgba())[..., 3].copy()
+
+
 def mask_of(polygons: Sequence[Polygon], size: Size) -> Array | None:
     """uint8, 1 inside any of them; None if there are none."""
-    if not polygons:
-        return None
-    image = Image.new("L", size)
-    for polygon in polygons:
-        ImageDraw.Draw(image).polygon([(x * size[0], y * size[1]) for x, y in polygon], fill=1)
-    return np.asarray(image)
+    return coverage_of(polygons, size) // 128 if polygons else None

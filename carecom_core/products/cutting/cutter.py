@@ -32,7 +32,7 @@ class Cutter:
         cache_folder: Path | None = None,
     ) -> None:
         """`load` is called before each photo that needs the models. It should keep them."""
-        self._load, self._progress, self._cache = load or loader(None, None), progress, cache_folder
+        self.load, self._progress, self._cache = load or loader(None, None), progress, cache_folder
         self._missing: MissingModel | None = None
 
     def views(self, sources: Sequence[View | Photo]) -> list[View]:
@@ -73,7 +73,7 @@ class Cutter:
 
     def _models(self) -> CuttingModels | None:
         try:
-            return None if self._missing else self._load()
+            return None if self._missing else self.load()
         except MissingModel as error:
             self._missing = error
             return None

@@ -1,0 +1,17 @@
+"""What an artist says of one picture's scene, in place of its plate's stage."""
+
+from pydantic import BaseModel
+
+from carecom_core.scene.stage import Polygon, Stage, StageLight
+
+
+class Touches(BaseModel, frozen=True, extra="forbid"):
+    """None leaves that part to the stage."""
+
+    light: StageLight | None = None
+    keep_out: tuple[Polygon, ...] | None = None
+    in_front: tuple[Polygon, ...] | None = None
+
+    def over(self, stage: Stage) -> Stage:
+        parts = {name: getattr(self, name) for name in Touches.model_fields}
+        return stage.model_copy(update={k: part for k, part in parts.items() if part is not None})
