@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from carecom_core.imaging.box import Box, Size
+from carecom_core.scene.touches import Touches
 from carecom_core.support.errors import UserError
 
 FORMAT_VERSION = 1
@@ -46,6 +47,7 @@ class Choice(BaseModel, frozen=True):
     view: str | None = None
     seed: int | None = None
     place: int | None = None
+    touches: Touches = Touches()
 
 
 class Rejection(BaseModel, frozen=True):

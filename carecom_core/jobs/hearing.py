@@ -1,4 +1,4 @@
-"""How a table's row changes a decision. Reading the same row twice is the same as reading it once."""
+"""How a person's word changes a decision. Hearing it twice is the same as hearing it once."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ SEED_STEP = 1000
 APPROVED = "approved, so the table's choice is not used; put 1 under remake to insist"
 OVERRULED = "remade since, so the table's choice is not used; put 1 under remake to insist"
 REMADE = "already remade; to reject again, use the review sheet or give another box, place or seed"
-REDRAWN = "drawn again since the sheet was saved, so look again before you decide"
+REDRAWN = "drawn again since the sheet showed it, so look again before you decide"
 
 Heard = tuple[Decision, str | None]
 """The decision, and why any of the row was not followed."""
@@ -40,6 +40,23 @@ def hear(decision: Decision, word: Word, record: Record | None, frame: Size) -> 
     if word.shown not in {None, record.drawing}:
         return decision, REDRAWN
     return decision.model_copy(update={"approved": record.drawing}), why
+
+
+def withdrawn(decision: Decision, record: Record) -> Decision:
+    """Without its verdict on the picture that is there now."""
+    decision = decision.model_copy(update={"approved": None})
+    if not record.is_rejected_by(decision):
+        return decision
+    *earlier, last = decision.rejected
+    was_the_jobs = not earlier and _label("seed", None) in decision.overruled
+    decision = _insist(decision, {"seed": None if was_the_jobs else last.seed})
+    return decision.model_copy(update={"rejected": tuple(earlier)})
+
+
+def edited(decision: Decision, choices: dict[str, Any]) -> Decision:
+    """With choices from the editor, which a job's own table cannot undo."""
+    changes = {k: value for k, value in choices.items() if value != getattr(decision.choice, k)}
+    return _insist(decision, changes)
 
 
 def _stated(word: Word, frame: Size) -> dict[str, Any]:
@@ -90,8 +107,9 @@ def _remake(
 
 
 def _insist(decision: Decision, changes: dict[str, Any]) -> Decision:
-    replaced = {_label(name, getattr(decision.choice, name)) for name in changes}
-    restored = {_label(name, value) for name, value in changes.items()}
+    cells = changes.keys() - {"touches"}
+    replaced = {_label(name, getattr(decision.choice, name)) for name in cells}
+    restored = {_label(name, changes[name]) for name in cells}
     overruled = tuple(sorted((set(decision.overruled) | replaced) - restored))
     choice = decision.choice.model_copy(update=changes)
     return decision.model_copy(update={"choice": choice, "overruled": overruled})

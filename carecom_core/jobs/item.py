@@ -6,6 +6,7 @@ from pathlib import Path
 
 from carecom_core.imaging.box import Box
 from carecom_core.products.folders import product_name
+from carecom_core.scene.touches import Touches
 from carecom_core.support.files import legible
 
 OWN_FOLDER = "_carecom"
@@ -42,6 +43,7 @@ class Item:
     adapter: Path | None = None
     """The one that the table names."""
     word: Word = Word()
+    touches: Touches = Touches()
 
     @cached_property
     def product_name(self) -> str:

@@ -1,13 +1,13 @@
 """Making a job's pictures: the models' part, and then the part that any thread can do."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from datetime import datetime, timezone
 from functools import lru_cache, partial
 from itertools import islice
 
-from carecom_core.imaging.files import encode_picture, read_picture
+from carecom_core.imaging.files import TIFFS, encode_picture, encode_preview, read_picture
 from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import mix
@@ -25,7 +25,7 @@ from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 from carecom_core.support.files import write_atomically
 
-REFERENCE = 900
+REFERENCE, PREVIEW = 900, 2000
 
 
 class Maker:
@@ -105,4 +105,11 @@ class Maker:
         self.store.commit(
             record, files, encode_thumbnail(picture), encode_master(layers, background)
         )
+        self._keep_preview(record, files, picture)
         return record
+
+    def _keep_preview(self, record: Record, files: Iterable[str], picture: Picture) -> None:
+        if any(name.endswith(TIFFS) for name in files):
+            content = encode_preview(picture, PREVIEW)
+            with self.store.lock:
+                write_atomically(self.store.preview_path(record.picture), content)

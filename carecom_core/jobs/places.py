@@ -1,7 +1,7 @@
 """Where a job's pictures go. A reject's place is not offered again, and its remake stays put."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from carecom_core.imaging.flags import Flag
@@ -33,6 +33,8 @@ class Places:
 
     def order(self, task: Task, product: Product, scene: Scene) -> Order:
         item, frame, rejected = task.item, scene.plate.size, task.decision.rejected
+        if (stage := item.touches.over(scene.stage)) != scene.stage:
+            scene = replace(scene, stage=stage)
         if item.box:
             last = rejected[-1] if rejected and not self.job.renderer.generative else None
             fitted = Spot(corners=item.box.fitted(product.hero.aspect).corners, frame=frame)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +19,7 @@ from carecom_core.jobs.maker import Maker
 from carecom_core.jobs.record import Record
 from carecom_core.jobs.report import Report
 from carecom_core.jobs.review import write_review
+from carecom_core.jobs.running import reporting
 from carecom_core.jobs.source import without_folders
 from carecom_core.jobs.survey import Survey
 from carecom_core.jobs.tasks import Export, Task
@@ -26,6 +28,8 @@ from carecom_core.scene.scene import Scene, read_scene
 from carecom_core.support.errors import UserError
 
 Reading = tuple[Task, Future[Product], Future[Scene]]
+SHEET_EVERY, SHEET_SHARE = 10.0, 0.02
+"""The least seconds between two sheets during a run, and the most of its time that they take."""
 FROM_A_FILE = "the new format was saved from the file that is there, with any retouching or loss"
 
 
@@ -58,9 +62,14 @@ class Runner:
         self.workers = min(8, os.cpu_count() or 1) + 1  # One is usually waiting for the disk.
         self.pending: deque[tuple[Task | Export, Future[Record]]] = deque()
         self.done = self.total = 0
+        self._sheet_due = 0.0
 
     def run(self, items: list[Item]) -> Report:
         self.store.open()
+        with reporting(self.store) as self._tell_others:
+            return self._run(items)
+
+    def _run(self, items: list[Item]) -> Report:
         pool = ThreadPoolExecutor(self.workers)
         try:
             tasks, exports, bad = self.survey.sort(items)
@@ -132,7 +141,16 @@ class Runner:
             else:
                 self._count(work, record)
             self.done += 1
-            self.progress(self.done, self.total)
+            self._announce()
+
+    def _announce(self) -> None:
+        """The sheet is renewed now and then, so that a killed run has one."""
+        self._tell_others(self.done, self.total)
+        if self.done < self.total and (started := time.monotonic()) > self._sheet_due:
+            write_review(self.store)
+            spent = time.monotonic() - started
+            self._sheet_due = started + max(SHEET_EVERY, spent / SHEET_SHARE)
+        self.progress(self.done, self.total)
 
     def _count(self, work: Task | Export, record: Record) -> None:
         if isinstance(work, Export):

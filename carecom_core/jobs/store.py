@@ -50,6 +50,12 @@ class Store:
             while self._unmigrated:
                 self._adopt(self._unmigrated.popitem()[1])
 
+    def file(self, name: str) -> Path:
+        """One that a record or a page names. Neither a name nor a link leads out of the folder."""
+        if not (path := self.root / name).resolve().is_relative_to(self.root.resolve()):
+            raise UserError(f"{name}: is not in the job's folder")
+        return path
+
     def record_path(self, picture: str) -> Path:
         return self.own / "records" / f"{_key(picture)}.json"
 
@@ -59,6 +65,10 @@ class Store:
     def thumbnail_path(self, name: str) -> Path:
         """Of a picture, or of a product."""
         return self.thumbnails / f"{_key(name)}.jpg"
+
+    def preview_path(self, picture: str) -> Path:
+        """Of a TIFF."""
+        return self.thumbnails / f"{_key(picture)}-large.jpg"
 
     def record(self, picture: str) -> Record | None:
         """None if there is none, or if it is damaged."""

@@ -1,7 +1,5 @@
 """Sorting a job's items into what to draw, export, keep and refuse, without loading a model."""
 
-import hashlib
-import json
 import math
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -19,6 +17,7 @@ from carecom_core.jobs.job import Job
 from carecom_core.jobs.record import Record, Request, State
 from carecom_core.jobs.report import Report
 from carecom_core.jobs.source import Source
+from carecom_core.jobs.staging import stage_digest
 from carecom_core.jobs.store import Store
 from carecom_core.jobs.tasks import Export, Task
 from carecom_core.products.folders import unused_in
@@ -28,9 +27,6 @@ from carecom_core.support.errors import UserError, about
 
 BYTES_PER_PIXEL = 16
 """About what a view and its cut-out take in memory."""
-
-PLACING = {"spots", "ruler", "pitch", "surfaces"}
-"""The parts of a stage that say nothing to a picture with a box."""
 
 OUTDATED = (
     "drawn by an earlier release, and kept; --redraw, or the node's redraw, draws these again, "
@@ -180,14 +176,12 @@ class Survey:
             box = choice.box.on(frame) if choice.box else None
         seed = item.seed if choice.seed is None else choice.seed
         view, place = choice.view or item.view, choice.place or item.place
-        return replace(item, box=box, view=view, seed=seed, place=place)
+        return replace(item, box=box, view=view, seed=seed, place=place, touches=choice.touches)
 
     def _request(self, item: Item, tailoring: Path | None) -> Request:
         settings, stage = dict(self._settings), self.inputs.stage(item.background)
-        if said := stage.model_dump(
-            mode="json", exclude_defaults=True, exclude=PLACING if item.box else None
-        ):
-            settings["stage"] = hashlib.sha256(json.dumps(said).encode()).hexdigest()
+        if digest := stage_digest(item.touches.over(stage), has_box=bool(item.box)):
+            settings["stage"] = digest
         if not item.box:
             settings["facts"] = asdict(self.inputs.facts(item.product))
         if not (item.box or stage.places_alone):

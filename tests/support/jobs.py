@@ -43,3 +43,18 @@ def files_naming(out, *words):
         for name, content in files_under(out).items()
         if any(str(word).encode() in content for word in words)
     ]
+
+
+def multiplied(out, count):
+    """The store of a job of one picture, once it is made to hold `count`."""
+    store = Store(out)
+    record, thumbnail = store.record("p0/b0"), store.thumbnail_path("p0/b0").read_bytes()
+    (stamp,) = record.files.values()
+    for n in range(1, count):
+        record.picture = f"p{n // 25}/b{n % 25}"
+        record.files = {f"{record.picture}.png": stamp}
+        (store.root / record.picture).parent.mkdir(exist_ok=True)
+        (store.root / f"{record.picture}.png").hardlink_to(store.root / "p0/b0.png")
+        store.record_path(record.picture).write_text(record.model_dump_json())
+        store.thumbnail_path(record.picture).write_bytes(thumbnail)
+    return store
