@@ -11,11 +11,15 @@ demo: .venv/.core
 test: .venv/.everything $(COMFYUI_DIR)/main.py
 	COMFYUI_DIR=$(COMFYUI_DIR) $(BIN)/pytest
 
-lint: .venv/.everything
+lint: .venv/.everything node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p carecom_core -p ftopnet_core -p nodes
 	$(BIN)/mypy -c "$$(cat __init__.py)" --disable-error-code misc
+	npm run --silent lint
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,1 @@
+"""What the editor shows and changes, wherever it is opened."""

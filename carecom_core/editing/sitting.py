@@ -1,0 +1,160 @@
+"""One product on one plate, small enough to be drawn again at every touch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from carecom_core.editing.edit import Edit, Shares
+from carecom_core.imaging.box import Box, Size
+from carecom_core.imaging.files import convert, encode_picture
+from carecom_core.imaging.picture import Picture
+from carecom_core.imaging.pixels import Array, resize, spread, to_depth
+from carecom_core.products.product import Product, View
+from carecom_core.renderers.contract import Order
+from carecom_core.renderers.exact.renderer import Exact
+from carecom_core.scene.placement import Placement
+from carecom_core.scene.scene import Scene
+from carecom_core.scene.stage import Point, Polygon
+from carecom_core.support.errors import UserError
+from ftopnet_core.profile import Profile
+from ftopnet_core.reading.surfaces import Surface
+
+if TYPE_CHECKING:
+    from carecom_core.products.cutting.models import CuttingModels
+    from carecom_core.products.cutting.prompts import Ask
+
+PLATE_SIZE, VIEW_SIZE = 1400, 900
+SPAN_CELLS, SPAN_BLUR = 32, 3.0
+FALLBACK = 0.3, 0.4, 0.7, 0.85
+"""Where the editor opens if nothing can place the product."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sitting:
+    title: str
+    product: Product
+    scene: Scene
+    profile: Profile
+    box: Shares
+    """Where the product is until it is moved."""
+    spans: list[list[float]] | None
+    """A grid of how much the plate's height spans, by which a product shrinks with distance."""
+    notes: tuple[str, ...]
+    view_names: Sequence[str] = ()
+    plate_file: Path | None = None
+    renderer: Exact = Exact()
+    _embedding: list[Ask] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        product: Product,
+        scene: Scene,
+        placement: Placement,
+        box: Shares | None = None,
+        **more: Any,
+    ) -> Sitting:
+        """Reads the small `product` and `scene`, so call it where models may run."""
+        profile, notes = placement.profile(product, needs_home=False)
+        if box is None:
+            found, doubts = first_box(placement, product, scene)
+            box, notes = shares_of(found, scene.plate.size), (*doubts, *notes)
+        spans = _spans(placement, scene, profile)
+        return cls(title, product, scene, profile, box, spans, notes, **more)
+
+    def opening(self, edit: Edit) -> dict[str, Any]:
+        """What the page needs, besides the pictures."""
+        stage, box = self.scene.stage, Box.of_shares(self.box, self.scene.plate.size)
+        light = self.scene.lighting.at(box)
+        estimate = {"shadow_direction": light.direction, "shadow_softness": 1 - light.hardness}
+        names = self.view_names or [f"view {n + 1}" for n in range(len(self.product.views))]
+        views = zip(names, self.product.views, strict=True)
+        base = Edit(box=self.box, view=self.product.hero_index).model_dump()
+        return {
+            "title": self.title,
+            "size": self.scene.plate.size,
+            "views": [{"name": name, "aspect": view.aspect} for name, view in views],
+            "spans": self.spans,
+            "notes": self.notes,
+            "base": base
+            | stage.model_dump(include={"keep_out", "in_front"})
+            | {"light": estimate | stage.light.model_dump(exclude_none=True)},
+            "edit": edit.model_dump(exclude_none=True),
+        }
+
+    @cached_property
+    def plate_jpeg(self) -> bytes:
+        return encode_picture(self.scene.plate, "jpg")
+
+    def view_png(self, index: int) -> bytes:
+        return encode_picture(with_hero(self.product, index).hero.picture(), "png")
+
+    def preview(self, edit: Edit) -> bytes:
+        scene = replace(self.scene, stage=edit.over(self.scene.stage))
+        box = Box.of_shares(edit.box or self.box, scene.plate.size)
+        layers = self.renderer.render(Order(with_hero(self.product, edit.view), scene, box))
+        return encode_picture(layers.onto(scene.plate), "jpg")
+
+    def thing_at(self, at: Point, models: Callable[[], CuttingModels]) -> list[Polygon]:
+        from carecom_core.editing.things import thing_at
+
+        sam = models().sam  # Even with an embedding: a host may have moved the model away.
+        if not self._embedding:
+            self._embedding.append(sam.embed(self.scene.plate.pixels))
+        return thing_at(self._embedding[0], at, self.scene.plate.size)
+
+
+def with_hero(product: Product, index: int | None) -> Product:
+    return product if index is None else replace(product, hero_index=index)
+
+
+def small_plate(plate: Picture) -> Picture:
+    """In sRGB, as are the small views."""
+    return _in_srgb(Picture(plate.thumbnail(PLATE_SIZE), profile=plate.profile))
+
+
+def small_product(product: Product) -> Product:
+    def small(view: View) -> View:
+        rgba = view.cutout.thumbnail(VIEW_SIZE)
+        pixels = _in_srgb(Picture(rgba[..., :3], profile=view.profile)).pixels
+        whole = Picture(pixels).frame
+        return View(pixels, to_depth(rgba[..., 3], np.uint8), whole, transparent=True)
+
+    return replace(product, views=tuple(map(small, product.views)))
+
+
+def first_box(placement: Placement, product: Product, scene: Scene) -> tuple[Box, list[str]]:
+    """Placement's box and what it has to say. An artist can still drag where it finds nothing."""
+    try:
+        order = placement.order(product, scene)
+    except UserError as error:
+        return Box.of_shares(FALLBACK, scene.plate.size).fitted(product.hero.aspect), [str(error)]
+    return order.box, [flag.message for flag in order.flags]
+
+
+def shares_of(box: Box, frame: Size) -> Shares:
+    width, height = frame
+    return box.x1 / width, box.y1 / height, box.x2 / width, box.y2 / height
+
+
+def _spans(placement: Placement, scene: Scene, profile: Profile) -> list[list[float]] | None:
+    """The scale of the level surfaces, carried over what stands on them. None if it does not vary."""
+    with suppress(UserError):
+        reading = placement.reading(scene) if profile.stance != "hanging" else None
+        if reading and reading.has_cue:
+            level: Array = reading.surfaces[..., Surface.TABLE : Surface.WALL].sum(dim=-1).numpy()
+            smooth = spread(reading.spans.log().numpy(), level**2 + 0.02, SPAN_BLUR)
+            return np.exp(resize(smooth, (SPAN_CELLS, SPAN_CELLS))).astype(float).round(3).tolist()
+    return None
+
+
+def _in_srgb(picture: Picture) -> Picture:
+    return Picture(to_depth(convert(picture, None).pixels, np.uint8))

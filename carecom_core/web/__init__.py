@@ -1,0 +1,1 @@
+"""The editor and the review page: their routes, and in `static/` their scripts."""
