@@ -13,6 +13,7 @@ from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError
 
 from .convert import (
+    Colour,
     in_colour,
     optional_mask,
     stage_of,
@@ -23,10 +24,12 @@ from .convert import (
     to_tagged_pictures,
 )
 from .host.progress import tell
+from .rows import Column, Row, Several, batched, flat, lined_up
 from .sockets import POLARITIES
 from .views import to_views
 
-Row = dict[str, Any]
+PRODUCT_INPUTS = "product", "views", "view_masks", "colour", "polarity"
+BATCHABLE = "IMAGE", "MASK", "STRING", "CARECOM_"
 
 
 def schema(name: str, title: str, summary: str, **parts: Any) -> io.Schema:
@@ -37,6 +40,11 @@ def list_schema(name: str, title: str, summary: str, outputs: list[Any], **parts
     for output in outputs:
         output.is_output_list = True
     return schema(name, title, summary, outputs=outputs, is_input_list=True, **parts)
+
+
+def previews(images: Sequence[Any]) -> dict[str, Any]:
+    """For a node's `ui`, from IMAGEs that may differ in size."""
+    return {"images": [entry for image in images for entry in ui.PreviewImage(image).values]}
 
 
 class RowNode(io.ComfyNode):
@@ -56,48 +64,49 @@ class RowNode(io.ComfyNode):
 
     @classmethod
     def execute(cls, **inputs: list[Any]) -> io.NodeOutput:
+        sockets = cls.define_schema().outputs
+        entries = [[cls.each(**row) for row in rows] for rows in cls.entries(inputs)]
+        results = flat(entries)
+        named = {each.id: [result[n] for result in results] for n, each in enumerate(sockets)}
+        if not all(each.get_io_type().startswith(BATCHABLE) for each in sockets):
+            entries = [[result] for result in results]
         columns = [
-            list(column)
-            for column in zip(*(cls.each(**row) for row in cls.rows(inputs)), strict=True)
+            [batched([r[n] for r in entry]) for entry in entries] for n in range(len(sockets))
         ]
-        named = dict(
-            zip((output.id for output in cls.define_schema().outputs), columns, strict=True)
-        )
         return io.NodeOutput(*columns, ui=cls.display(named))
 
     @classmethod
-    def display(cls, outputs: dict[str, list[Any]]) -> Any:
+    def display(cls, outputs: dict[str, list[Any]]) -> dict[str, Any]:
         """Show the `flags` or the `report` output on the node."""
         lines = outputs.get("flags", outputs.get("report", []))
         numbered = (
             f"{n}: {line}" if len(lines) > 1 else line for n, line in enumerate(lines, 1) if line
         )
-        tell(text := "\n".join(numbered))
-        return ui.PreviewText(text) if text else None
+        return tell("\n".join(numbered))
 
     @classmethod
     def rows(cls, inputs: dict[str, list[Any]]) -> list[Row]:
+        return flat(cls.entries(inputs))
+
+    @classmethod
+    def entries(cls, inputs: dict[str, list[Any]]) -> list[list[Row]]:
         kinds = {socket.id: socket.get_io_type() for socket in cls.define_schema().inputs}
         columns = _columns(inputs, kinds)
         if "views" in kinds:
-            columns["product"] = _products(columns, adds_views=cls.adds_views)
-        longest = max(columns, key=lambda name: len(columns[name]))
-        count = len(columns[longest])
-        for name, values in columns.items():
-            if len(values) not in {1, count}:
-                raise UserError(
-                    f"{longest} has {count} entries and {name} has {len(values)}; give one, or as "
-                    "many. Pair Products and Backgrounds makes every combination"
-                )
-        rows = [{name: each[n % len(each)] for name, each in columns.items()} for n in range(count)]
+            parts = {name: flat(columns.pop(name)) for name in PRODUCT_INPUTS if name in columns}
+            products = _products(parts, adds_views=cls.adds_views)
+            if "colour" in kinds:
+                products = _converted(products, parts.get("colour", [None]))
+            columns["product"] = [[each] for each in products]
+        entries = lined_up(columns)
         if "box_mask" in kinds:
-            for row in rows:
+            for row in flat(entries):
                 row["box"] = to_box(
                     row.get("box"), row.pop("box_mask", None), row["background"].size
                 )
         if "in_front" in kinds:
-            _gather_scenes(rows)
-        return rows
+            _gather_scenes(flat(entries))
+        return entries
 
 
 def _gather_scenes(rows: list[Row]) -> None:
@@ -110,7 +119,7 @@ def _gather_scenes(rows: list[Row]) -> None:
         row["scene"] = scenes[key]
 
 
-def _columns(inputs: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, list[Any]]:
+def _columns(inputs: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, Column]:
     split: dict[str, Callable[[Any], list[Any]]] = {
         "IMAGE": to_pictures,
         "MASK": to_masks,
@@ -120,16 +129,20 @@ def _columns(inputs: dict[str, list[Any]], kinds: dict[str, str]) -> dict[str, l
     for name, values in inputs.items():
         # The same tensor, repeated by a pairing, becomes the same picture.
         distinct = {id(value): value for value in values if value is not None}
-        unpack = to_tagged_pictures if name == "views" else split.get(kinds[name], lambda v: [v])
+        unpack = to_tagged_pictures if name == "views" else split.get(kinds[name], _members)
         if unpacked := {key: unpack(value) for key, value in distinct.items()}:
-            columns[name] = [entry for v in values for entry in unpacked.get(id(v), [None])]
+            columns[name] = [unpacked.get(id(value), [None]) for value in values]
     return columns
+
+
+def _members(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Several) else [value]
 
 
 def _products(columns: dict[str, list[Any]], *, adds_views: bool) -> list[Product]:
     polarity = columns.pop("polarity", POLARITIES)[0]
     pictures, masks = columns.pop("views", []), columns.pop("view_masks", [])
-    products, colours = columns.get("product", []), columns.pop("colour", [None])
+    products = columns.get("product", [])
     if pictures and products and not adds_views:
         raise UserError(
             "product and views are both connected; disconnect one, "
@@ -140,6 +153,10 @@ def _products(columns: dict[str, list[Any]], *, adds_views: bool) -> list[Produc
         products = [replace(p, views=p.views + views) for p in products] or [Product(views)]
     if not products:
         raise UserError("connect a product, or its views")
+    return products
+
+
+def _converted(products: list[Product], colours: list[Colour | None]) -> list[Product]:
     if len(products) != len(colours) and 1 not in {len(products), len(colours)}:
         raise UserError(f"there are {len(products)} products and {len(colours)} colours")
     convert, count = cache(in_colour), max(len(products), len(colours))

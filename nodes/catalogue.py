@@ -1,33 +1,26 @@
 """A whole catalogue as one node, on the runner that `carecom batch` uses."""
 
 from dataclasses import fields
-from functools import partial
 from typing import Any
 
 from comfy_api.latest import io, ui
 
+from carecom_core.finishing.look import Look
 from carecom_core.jobs import runner
 from carecom_core.jobs.dry_run import dry_run
-from carecom_core.jobs.job import Job, Placing
+from carecom_core.jobs.job import Job
 from carecom_core.jobs.plan import Sources, plan
 from carecom_core.jobs.review import review_path
 from carecom_core.jobs.store import Store
-from carecom_core.renderers.carecom.renderer import CareCom
-from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.exact.renderer import Exact
-from carecom_core.support.errors import UserError
 from ftopnet_core.methods import DEFAULT_METHOD
 
 from . import sockets
 from .base import schema
 from .host import folders
-from .host.backend import HostBackend
-from .host.graph import upstream_digest
-from .host.memory import hosted_cutter, hosted_placement
-from .host.progress import Progress, tell
-from .host.sampling import Sampler
+from .host.catalogues import remember, tools_for
+from .host.progress import tell
 
-MODEL_INPUTS = "model", "vae", "encoder"
 REPORT_LINES = 200
 
 
@@ -37,13 +30,15 @@ class Catalogue(io.ComfyNode):
         return schema(
             "Catalogue",
             "Catalogue Run",
-            "Puts every product on every background, and writes a review sheet. Run again to resume.",
+            "Puts every product on every background, to review and deliver. Run again to resume.",
             inputs=[
                 io.String.Input(
-                    "products", default="products", tooltip="A folder in the input folder."
+                    "products", default="products", tooltip="Upload a folder below, or choose one."
                 ),
                 io.String.Input(
-                    "backgrounds", default="backgrounds", tooltip="A folder in the input folder."
+                    "backgrounds",
+                    default="backgrounds",
+                    tooltip="Upload a folder below, or choose one.",
                 ),
                 io.String.Input(
                     "table", default="", tooltip="A CSV of the pairs to make, if not all."
@@ -69,17 +64,14 @@ class Catalogue(io.ComfyNode):
                     max=100_000,
                     tooltip="Above 0, an adapter is trained for each product that lacks one.",
                 ),
-                io.Model.Input(
-                    "model", optional=True, tooltip="With vae and encoder, for carecom."
-                ),
-                io.Vae.Input("vae", optional=True),
-                sockets.ENCODER.Input("encoder", optional=True),
+                *sockets.model_inputs(),
                 io.Boolean.Input(
                     "redraw",
                     default=False,
                     optional=True,
                     tooltip="Draw again what an earlier release drew, unless it is approved.",
                 ),
+                *_fine_inputs(),
             ],
             outputs=[io.String.Output("report")],
             hidden=[io.Hidden.prompt, io.Hidden.unique_id],
@@ -100,41 +92,51 @@ class Catalogue(io.ComfyNode):
         products, backgrounds, table = (
             folders.readable(given[n]) if given[n].strip() else None for n in names
         )
+        view, is_exact = given.get("view", "").strip() or None, given["renderer"] == "exact"
         sources = Sources(
-            products, backgrounds, table, given["seed"], None, given["variants"], folders.readable
+            products, backgrounds, table, given["seed"], view, given["variants"], folders.readable
         )
-        renderer = Exact() if given["renderer"] == "exact" else _carecom(given, cls.hidden)
-        placing = Placing(partial(hosted_placement, DEFAULT_METHOD), DEFAULT_METHOD)
-        layers = None if given["layers"] == "none" else given["layers"]
+        tools, look = tools_for(given, cls.hidden), _look_of(given)
         job = Job(
             plan(sources, out),
             out,
-            renderer,
-            placing,
+            Exact(look) if is_exact else tools.generative(look),
+            tools.placing(given.get("method", DEFAULT_METHOD)),
             given["format"],
-            layers,
-            folders.readable,
-            hosted_cutter(),
+            None if given["layers"] == "none" else given["layers"],
+            tools.permit,
+            tools.cutter,
             given.get("redraw", False),
         )
         for name in {item.product_name for item in job.plan.items}:
             folders.writable(out / name)
-        report = dry_run(job) if given["list_only"] else runner.run(job, Progress("pictures"))
-        if given["renderer"] == "exact" and (given["finetune_steps"] or given.get("model")):
+        if not given["list_only"]:
+            remember(out, given, cls.hidden)
+        report = dry_run(job) if given["list_only"] else runner.run(job, tools.progress)
+        if is_exact and (given["finetune_steps"] or given.get("model")):
             report.notes.add("the model and finetune_steps have no effect on the exact renderer")
         lines = report.lines()[-REPORT_LINES:]
+        summary = tell(lines[-1])
         if not given["list_only"]:
             lines.append(f"review: {folders.from_output(review_path(Store(out)))}")
-        tell(text := "\n".join(lines))
-        return io.NodeOutput(text, ui=ui.PreviewText(text))
+        text = "\n".join(lines)
+        return io.NodeOutput(text, ui=summary | ui.PreviewText(text).as_dict())
 
 
-def _carecom(given: dict[str, Any], hidden: Any) -> CareCom:
-    if missing := [name for name in MODEL_INPUTS if given.get(name) is None]:
-        raise UserError(f"the carecom renderer needs these inputs: {', '.join(missing)}")
-    model, vae, encoder = (given[name] for name in MODEL_INPUTS)
-    sampler = Sampler(*(given[field.name] for field in fields(Sampler)))
-    graph = upstream_digest(hidden, "model")
-    backend = HostBackend(model, vae, encoder.encode_product, sampler, graph)
-    steps = given["finetune_steps"]
-    return CareCom(backend, Settings(steps) if steps else None)
+def _fine_inputs() -> list[Any]:
+    inputs = [
+        io.String.Input("view", default="", tooltip="Which photo of each product to use, by name."),
+        sockets.method_input(),
+        sockets.weights_input(),
+        *sockets.exact_inputs(),
+        *sockets.finishing_inputs(),
+    ]
+    for each in inputs:
+        each.optional = each.advanced = True
+    return inputs
+
+
+def _look_of(given: dict[str, Any]) -> Look:
+    look = {field.name: given[field.name] for field in fields(Look) if field.name in given}
+    look["background_back"] = given.get("finish", True)
+    return sockets.look_of(given.get("estimate_light", True), look)

@@ -42,10 +42,7 @@ class CompositeSampler(RowNode):
                 io.Boolean.Input(
                     "fit_box", default=True, tooltip="Fit the box to the hero view's proportions."
                 ),
-                io.Boolean.Input(
-                    "finish", default=True, tooltip="Off keeps the box as the model drew it."
-                ),
-                sockets.strength_input("detail_back", "Restore real lettering and detail."),
+                *sockets.finishing_inputs(),
                 sockets.strength_input("colour_lock", "Hold the product's own colours."),
                 *sockets.place_inputs(),
                 io.Mask.Input("in_front", optional=True, tooltip=IN_FRONT),
@@ -93,29 +90,7 @@ class ExactComposite(RowNode):
             "Sets the hero view's own pixels into the scene, with a shadow. It needs no model.",
             inputs=[
                 io.Image.Input("background"),
-                sockets.strength_input(
-                    "match", "Match exposure, white balance, softness and grain."
-                ),
-                sockets.strength_input(
-                    "colour_lock", "Limit how far the light may shift the product's colours."
-                ),
-                sockets.strength_input(
-                    "contact_shadow", "The shadow where the product meets the ground."
-                ),
-                sockets.strength_input("cast_shadow", "The shadow that falls away from the light."),
-                io.Boolean.Input(
-                    "estimate_light", default=True, tooltip="Off uses the two values below."
-                ),
-                io.Float.Input(
-                    "shadow_direction",
-                    default=60,
-                    min=-180,
-                    max=180,
-                    step=5,
-                    tooltip="In degrees: 0 falls away from the camera, and 90 to the right.",
-                ),
-                sockets.strength_input("shadow_softness", "0 is sunlight and 1 is overcast.", 0.5),
-                sockets.strength_input("reflection", "For a glossy surface.", 0),
+                *sockets.exact_inputs(),
                 sockets.seed_input(),
                 *sockets.product_inputs(),
                 *sockets.place_inputs(),
@@ -134,7 +109,7 @@ class ExactComposite(RowNode):
         box: Box,
         **look: Any,
     ) -> tuple[Any, ...]:
-        if estimate_light:
-            del look["shadow_direction"], look["shadow_softness"]
-        layers = Exact(Look(**look)).render(Order(product, scene, box, seed))
+        layers = Exact(sockets.look_of(estimate_light, look)).render(
+            Order(product, scene, box, seed)
+        )
         return composite(layers, scene.plate)

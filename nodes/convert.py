@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -23,10 +24,16 @@ from carecom_core.support.errors import UserError, about
 
 from .sockets import NOT_GIVEN
 
-PROFILE, STAGE = "carecom_profile", "carecom_stage"
-_STAGES = WeakKeyDictionary[Picture, Stage]()
+PROFILE, ORIGIN = "carecom_profile", "carecom_origin"
+_ORIGINS = WeakKeyDictionary[Picture, "Origin"]()
 SPECK = 0.02
 """Parts of a box's mask below this share of the largest are stray touches of the brush."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    stage: Stage = Stage()
+    file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -51,19 +58,23 @@ def to_pictures(batch: Tensor) -> list[Picture]:
     pictures = [
         Picture(frame[..., :3], frame[..., 3] if frame.shape[2] > 3 else None) for frame in frames
     ]
-    _STAGES.update(dict.fromkeys(pictures, getattr(batch, STAGE, Stage())))
+    _ORIGINS.update(dict.fromkeys(pictures, getattr(batch, ORIGIN, Origin())))
     return pictures
 
 
+def origin_of(picture: Picture) -> Origin:
+    """What its IMAGE was tagged with."""
+    return _ORIGINS.get(picture, Origin())
+
+
 def stage_of(picture: Picture) -> Stage:
-    """The one that its IMAGE was tagged with."""
-    return _STAGES.get(picture, Stage())
+    return origin_of(picture).stage
 
 
-def tagged(batch: Tensor, profile: bytes | None, stage: Stage = Stage()) -> Tensor:
+def tagged(batch: Tensor, profile: bytes | None, origin: Origin = Origin()) -> Tensor:
     """The IMAGE itself, which remembers these until a node makes a new one from it."""
     setattr(batch, PROFILE, profile)
-    setattr(batch, STAGE, stage)
+    setattr(batch, ORIGIN, origin)
     return batch
 
 
@@ -85,11 +96,12 @@ def to_host_box(box: Box) -> dict[str, int]:
 
 
 def to_host_boxes(value: Any) -> list[Any]:
-    """One box; or, as detectors give them, a list for each picture, of which the first counts."""
+    """One box, or a list for each picture. Of a detector's the first counts, and of our places all."""
     entries = [value] if isinstance(value, dict) else value
     if not all(entries) or not entries:
         raise UserError("box: no box was found for one of the pictures")
-    return [entry if isinstance(entry, dict) else entry[0] for entry in entries]
+    lists = [[entry] if isinstance(entry, dict) else entry for entry in entries]
+    return [box for boxes in lists for box in (boxes if "place" in boxes[0] else boxes[:1])]
 
 
 def to_facts(height: str, stance: str) -> Facts:
@@ -106,7 +118,9 @@ def to_text(flags: Sequence[Flag]) -> str:
 
 def to_box(box: dict[str, float] | None, mask: Array | None, size: Size) -> Box:
     """From the `box` and `box_mask` inputs."""
-    if (box is None) == (mask is None):
+    if box is not None and mask is not None:
+        raise UserError("box and box_mask are both connected; disconnect one")
+    if box is None and mask is None:
         raise UserError("connect either box or box_mask, to say where the product goes")
     if box is not None:
         x, y = box["x"], box["y"]

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 
 from carecom_core.imaging.picture import Picture
 from carecom_core.products.cutting.prompts import Point, Prompt, parse_point
@@ -12,7 +12,7 @@ from carecom_core.support.errors import UserError, about
 from carecom_core.support.limits import MAX_VIEWS
 
 from . import sockets
-from .base import list_schema
+from .base import list_schema, previews
 from .convert import (
     tagged,
     to_box,
@@ -81,14 +81,13 @@ class CutOut(io.ComfyNode):
 
         product = Product(tuple(views), facts=facts)
         cutouts = [tagged(to_tensor(view.picture().channels()), view.profile) for view in views]
-        tell(flags := to_text(product.flags))
-        shown = [entry for each in cutouts for entry in ui.PreviewImage(each).values]
+        flags = to_text(product.flags)
         return io.NodeOutput(
             [product],
             cutouts,
             [to_tensor(view.matte) for view in views],
             [flags],
-            ui=ui.SavedImages(shown),
+            ui=tell(flags) | previews(cutouts),
         )
 
 

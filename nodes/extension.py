@@ -1,5 +1,7 @@
 """The list of nodes."""
 
+import logging
+
 from comfy_api.latest import ComfyExtension, io
 
 from . import (
@@ -7,20 +9,24 @@ from . import (
     catalogue,
     compose,
     cutting,
+    editor,
     files,
     finishing,
+    framing,
     lists,
     model,
     placement,
     steps,
     training,
 )
-from .host import folders
+from .host import errands, folders, routes
 
 
 class CareComExtension(ComfyExtension):
     async def on_load(self) -> None:
+        logging.getLogger("pyvips").setLevel(logging.WARNING)  # It remarks on every picture.
         folders.register()
+        routes.register()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
@@ -29,7 +35,10 @@ class CareComExtension(ComfyExtension):
             model.Calibrate,
             compose.CompositeSampler,
             training.Finetune,
+            editor.Editor,
             compose.ExactComposite,
+            framing.Group,
+            framing.CropAround,
             catalogue.Catalogue,
             model.LoadModel,
             model.LoadAdapter,
@@ -49,4 +58,5 @@ class CareComExtension(ComfyExtension):
             ablation.Score,
             ablation.TraceCalibration,
             ablation.Grid,
+            errands.Errand,
         ]

@@ -1,16 +1,18 @@
 """Loading and saving that keep profiles and depth."""
 
 import math
+import secrets
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import folder_paths
 import numpy as np
 from comfy_api.latest import io, ui
 
-from carecom_core.imaging.export import ENDINGS, layers_beside
-from carecom_core.imaging.files import read_picture, read_size, write_picture
+from carecom_core.imaging.export import ENDINGS, endings, layers_beside
+from carecom_core.imaging.files import TIFFS, encode_preview, read_picture, read_size, write_picture
 from carecom_core.imaging.formats import list_pictures, passed_over
 from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
@@ -24,13 +26,14 @@ from carecom_core.support.files import legible, write_atomically
 
 from . import sockets
 from .base import RowNode, list_schema, schema
-from .convert import Colour, tagged, to_facts, to_tensor, to_text
+from .convert import Colour, Origin, tagged, to_facts, to_tensor, to_text
 from .host import folders
-from .host.graph import is_generated
+from .host.graph import is_generated, workflow_texts
 from .host.memory import hosted_cutter, require_room_for
 from .host.progress import tell
 
-WHERE = "Relative to the host's input folder."
+WHERE = "Upload it below, or choose from ComfyUI's input folder."
+PREVIEW = 2000
 
 
 class _Loader(io.ComfyNode):
@@ -70,18 +73,17 @@ class LoadPictures(_Loader):
         require_room_for(sum(map(math.prod, sizes)), f"{path}: its {len(files)} pictures")
         pictures = [read_picture(file) for file in files]
         stage_files = [folders.readable(stage_path(file)) for file in files]
-        stages = [read_stage(file) for file in files]
+        origins = [Origin(read_stage(file), file) for file in files]
         notes = passed_over(given, {*files, *stage_files}) if given.is_dir() else []
         notes += [f"{f.name}: {n}" for f, p in zip(files, pictures, strict=True) for n in p.notes]
-        tell("\n".join(notes))
         masks = [
             np.zeros(p.size[::-1], np.float32) if p.alpha is None else 1 - to_float(p.alpha)
             for p in pictures
         ]
         return io.NodeOutput(
             [
-                tagged(to_tensor(p.channels()), p.profile, s)
-                for p, s in zip(pictures, stages, strict=True)
+                tagged(to_tensor(p.channels()), p.profile, origin)
+                for p, origin in zip(pictures, origins, strict=True)
             ],
             [to_tensor(mask) for mask in masks],
             [
@@ -89,6 +91,7 @@ class LoadPictures(_Loader):
                 for picture in pictures
             ],
             [legible(file.stem) for file in files],
+            ui=tell("\n".join(notes)),
         )
 
 
@@ -136,8 +139,10 @@ class LoadProducts(_Loader):
         flags = [to_text(product.flags) for product in products]
         notes = unused_among_products(given) if many else []
         notes += [note for each in paths for note in unused_in(each)]
-        tell("\n".join(filter(None, [*notes, *flags])))
-        return io.NodeOutput(products, [legible(product_name(each)) for each in paths], flags)
+        names = [legible(product_name(each)) for each in paths]
+        return io.NodeOutput(
+            products, names, flags, ui=tell("\n".join(filter(None, notes + flags)))
+        )
 
 
 class SavePicture(RowNode):
@@ -161,7 +166,7 @@ class SavePicture(RowNode):
                 sockets.LAYERS.Input("layers", optional=True),
             ],
             outputs=[io.String.Output("path")],
-            hidden=[io.Hidden.prompt, io.Hidden.unique_id],
+            hidden=[io.Hidden.prompt, io.Hidden.unique_id, io.Hidden.extra_pnginfo],
             is_output_node=True,
         )
 
@@ -177,10 +182,11 @@ class SavePicture(RowNode):
         layers: tuple[Layers, Picture] | None = None,
     ) -> tuple[Any, ...]:
         stem = Path(folder, folders.file_stem(name))
-        path = folders.fresh_file(stem, f".{format}", *(ENDINGS[layer_format] if layers else ()))
+        extras = endings(layer_format, len(layers[0].members)) if layers else ()
+        path = folders.fresh_file(stem, f".{format}", *extras)
         if is_generated(cls.hidden):
             colour = replace(colour, metadata=colour.metadata.generated())
-        write_picture(path, colour.applied_to(image))
+        write_picture(path, colour.applied_to(image), workflow_texts(cls.hidden))
         if layers:
             files = layers_beside(path, layers[0], colour.applied_to(layers[1]), layer_format)
             for fresh, content in files.items():
@@ -188,11 +194,18 @@ class SavePicture(RowNode):
         return (folders.from_output(path),)
 
     @classmethod
-    def display(cls, outputs: dict[str, list[Any]]) -> Any:
-        shown = [path for path in map(Path, outputs["path"]) if not path.is_absolute()]
-        return ui.SavedImages(
-            [ui.SavedResult(p.name, p.parent.as_posix(), io.FolderType.output) for p in shown]
-        )
+    def display(cls, outputs: dict[str, list[Any]]) -> dict[str, Any]:
+        names = outputs["path"]
+        return tell("\n".join(names)) | {"images": list(map(_shown, map(Path, names)))}
+
+
+def _shown(saved: Path) -> Any:
+    """The file itself, if the host can serve it and a browser can show it."""
+    if not (saved.is_absolute() or saved.name.endswith(TIFFS)):
+        return ui.SavedResult(saved.name, saved.parent.as_posix(), io.FolderType.output)
+    preview = Path(folder_paths.get_temp_directory(), f"carecom-{secrets.token_hex(8)}.jpg")
+    write_atomically(preview, encode_preview(read_picture(folders.writable(saved)), PREVIEW))
+    return ui.SavedResult(preview.name, "", io.FolderType.temp)
 
 
 def _some(paths: list[Path], folder: Path) -> list[Path]:

@@ -130,6 +130,8 @@ class SplitLayers(RowNode):
 
     @classmethod
     def each(cls, layers: tuple[Layers, Picture]) -> tuple[Any, ...]:
+        if layers[0].further_back:
+            raise UserError("layers: are a group's; Save Picture writes one for each product")
         (shadow, product), size = layers[0].stack, layers[1].size
         planes = (
             (product.box, product.colours()),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from comfy.model_patcher import ModelPatcher
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.model.adapter import Adapter
@@ -12,7 +12,7 @@ from carecom_core.renderers.carecom.model.calibration import UNTRAINED, Switches
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 
 from . import sockets
-from .base import RowNode, list_schema, schema
+from .base import RowNode, list_schema, previews, schema
 from .convert import to_tensor
 from .host import folders
 from .host.binding import binding_of, with_adapter, with_switches
@@ -95,8 +95,8 @@ class EncodeReferences(RowNode):
         return references, to_tensor(np.hstack(prepared))
 
     @classmethod
-    def display(cls, outputs: dict[str, list[Any]]) -> Any:
-        return ui.PreviewImage(outputs["preview"][0])
+    def display(cls, outputs: dict[str, list[Any]]) -> dict[str, Any]:
+        return previews(outputs["preview"])
 
 
 class Calibrate(io.ComfyNode):
@@ -129,8 +129,8 @@ class Calibrate(io.ComfyNode):
             model if adapter == MODELS_OWN else _adapted(model, adapter), Switches(**switches)
         )
         calibrators = binding_of(model).calibrators()
-        tell(report := "trained calibrators" if calibrators and calibrators.trained else UNTRAINED)
-        return io.NodeOutput(model, report, ui=ui.PreviewText(report))
+        report = "trained calibrators" if calibrators and calibrators.trained else UNTRAINED
+        return io.NodeOutput(model, report, ui=tell(report))
 
 
 def _adapted(model: ModelPatcher, name: str) -> ModelPatcher:

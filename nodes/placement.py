@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 
 from carecom_core.imaging.box import Size
 from carecom_core.imaging.masks import require_proportions
@@ -15,11 +15,10 @@ from carecom_core.scene.placement import Limits
 from carecom_core.scene.preview import draw_places
 from carecom_core.scene.scene import Scene
 from carecom_core.support.errors import UserError, about
-from ftopnet_core.methods import DEFAULT_METHOD, METHODS
 from ftopnet_core.reading.depth import Depth
 
 from . import sockets
-from .base import RowNode, list_schema
+from .base import RowNode, list_schema, previews
 from .convert import optional_mask, stage_of, to_host_box, to_tensor, to_text
 from .host import folders
 from .host.memory import hosted_placement
@@ -38,14 +37,13 @@ class PredictPlacement(RowNode):
             "Finds where the product belongs in each background.",
             inputs=[
                 io.Image.Input("background"),
-                io.Combo.Input(
-                    "method",
-                    METHODS,
-                    default=DEFAULT_METHOD,
-                    tooltip="Both and scene read the surfaces. The scorer is non-commercial.",
-                ),
+                sockets.method_input(),
                 io.Int.Input(
-                    "count", default=1, min=1, max=100, tooltip="Distinct boxes, best first."
+                    "count",
+                    default=1,
+                    min=1,
+                    max=100,
+                    tooltip="How many places to find, best first. A renderer draws each.",
                 ),
                 sockets.seed_input(),
                 io.Float.Input("min_size", default=least, min=0.01, max=1, step=0.01, tooltip=size),
@@ -55,13 +53,7 @@ class PredictPlacement(RowNode):
                 io.Mask.Input(
                     "keep_out", optional=True, tooltip="No part of the box touches white."
                 ),
-                io.String.Input(
-                    "weights",
-                    default="",
-                    optional=True,
-                    advanced=True,
-                    tooltip="A folder from `ftopnet train`. Empty is the shipped weights.",
-                ),
+                sockets.weights_input(),
                 io.Custom("MOGE_GEOMETRY").Input(
                     "geometry",
                     optional=True,
@@ -102,20 +94,24 @@ class PredictPlacement(RowNode):
         scene, size = Scene(background, stage=stage_of(background)), background.size
         placement = hosted_placement(method, folders.readable(weights) if weights else None)
         found = placement.find(product, scene, count, seed, limits, _depth(geometry, depth, size))
+        ranked = list(enumerate(found.places, start=1))
+        remarks = [f"place {n}: " * (count > 1) + to_text(p.flags) for n, p in ranked if p.flags]
+        if len(ranked) < count:
+            remarks.append(f"only {len(ranked)} of the {count} places are distinct")
         return (
-            [[to_host_box(place.box) | {"score": place.score} for place in found.places]],
+            [[to_host_box(p.box) | {"score": p.score, "place": n} for n, p in ranked]],
             torch.cat([to_tensor(place.box.mask(size)) for place in found.places]),
             to_tensor(resize(found.heat, size)),
             to_tensor(draw_places(background, found.places)),
-            to_text(found.places[0].flags),
+            "; ".join(remarks),
             "; ".join(found.notes),
         )
 
     @classmethod
-    def display(cls, outputs: dict[str, list[Any]]) -> Any:
+    def display(cls, outputs: dict[str, list[Any]]) -> dict[str, Any]:
         lines = zip(outputs["flags"], outputs["assumed"], strict=True)
-        super().display({"flags": ["; ".join(filter(None, pair)) for pair in lines]})
-        return ui.PreviewImage(outputs["preview"][0])
+        note = super().display({"flags": ["; ".join(filter(None, pair)) for pair in lines]})
+        return note | previews(outputs["preview"])
 
 
 def _forbidden(allowed: Array | None, keep_out: Array | None, background: Picture) -> Array | None:

@@ -1,11 +1,14 @@
 """Our socket types, and the groups of inputs that several nodes share."""
 
+from dataclasses import replace
 from typing import Any
 
 import comfy.samplers
 from comfy_api.latest import io
 
+from carecom_core.finishing.look import Look
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
+from ftopnet_core.methods import DEFAULT_METHOD, METHODS
 from ftopnet_core.profile import STANCES
 
 from .host.sampling import AUTHORS, Sampler
@@ -82,6 +85,57 @@ def strength_input(name: str, tooltip: str, default: float = 1.0, **options: Any
     )
 
 
+def method_input() -> Any:
+    return io.Combo.Input(
+        "method",
+        METHODS,
+        default=DEFAULT_METHOD,
+        tooltip="Both and scene read the surfaces. The scorer is non-commercial.",
+    )
+
+
+def weights_input() -> Any:
+    return io.String.Input(
+        "weights",
+        default="",
+        optional=True,
+        advanced=True,
+        tooltip="A folder from `ftopnet train`. Empty is the shipped weights.",
+    )
+
+
+def exact_inputs() -> list[Any]:
+    return [
+        strength_input("match", "Match exposure, white balance, softness and grain."),
+        strength_input("colour_lock", "Limit how far the light may shift the product's colours."),
+        strength_input("contact_shadow", "The shadow where the product meets the ground."),
+        strength_input("cast_shadow", "The shadow that falls away from the light."),
+        io.Boolean.Input("estimate_light", default=True, tooltip="Off uses the two values below."),
+        io.Float.Input(
+            "shadow_direction",
+            default=60,
+            min=-180,
+            max=180,
+            step=5,
+            tooltip="In degrees: 0 falls away from the camera, and 90 to the right.",
+        ),
+        strength_input("shadow_softness", "0 is sunlight and 1 is overcast.", 0.5),
+        strength_input("reflection", "For a glossy surface.", 0),
+    ]
+
+
+def look_of(estimate_light: bool, widgets: dict[str, Any]) -> Look:
+    look = Look(**widgets)
+    return replace(look, shadow_direction=None, shadow_softness=None) if estimate_light else look
+
+
+def finishing_inputs() -> list[Any]:
+    return [
+        io.Boolean.Input("finish", default=True, tooltip="Off keeps the box as the model drew it."),
+        strength_input("detail_back", "Restore real lettering and detail."),
+    ]
+
+
 def sampler_inputs() -> list[Any]:
     samplers = comfy.samplers.KSampler
     return [
@@ -94,6 +148,14 @@ def sampler_inputs() -> list[Any]:
             tooltip=f"The authors use {AUTHORS} for 50 steps; it has its own schedule.",
         ),
         io.Combo.Input("scheduler", samplers.SCHEDULERS, default=Sampler.scheduler),
+    ]
+
+
+def model_inputs() -> list[Any]:
+    return [
+        io.Model.Input("model", optional=True, tooltip="With vae and encoder, for carecom."),
+        io.Vae.Input("vae", optional=True),
+        ENCODER.Input("encoder", optional=True),
     ]
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from comfy.model_patcher import ModelPatcher
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.model.adapter import Adapter
@@ -11,7 +11,7 @@ from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.training.settings import MAX_RANK, Settings
 
 from . import sockets
-from .base import RowNode, list_schema
+from .base import RowNode, list_schema, previews
 from .convert import to_tensor
 from .host import folders
 from .host.binding import binding_of, with_adapter
@@ -88,7 +88,5 @@ class Finetune(RowNode):
         )
 
     @classmethod
-    def display(cls, outputs: dict[str, list[Any]]) -> Any:
-        return (
-            super().display(outputs).as_dict() | ui.PreviewImage(outputs["loss_plot"][0]).as_dict()
-        )
+    def display(cls, outputs: dict[str, list[Any]]) -> dict[str, Any]:
+        return super().display(outputs) | previews(outputs["loss_plot"])

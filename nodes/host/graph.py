@@ -5,6 +5,7 @@ import json
 from functools import cache
 from typing import Any
 
+from comfy.cli_args import args as launch_flags
 from comfy_execution.graph_utils import is_link
 
 GENERATIVE = {
@@ -32,12 +33,21 @@ def upstream_digest(hidden: Any, name: str) -> str:
 
 def is_generated(hidden: Any) -> bool:
     """Whether a generative node leads to this one. An IMAGE cannot say so itself."""
-    seen, waiting = set[str](), [hidden.unique_id]
+    nodes = upstream_of(hidden.prompt, [hidden.unique_id]).values()
+    return any(node["class_type"] in GENERATIVE for node in nodes)
+
+
+def upstream_of(prompt: dict[str, Any], node_ids: list[str]) -> dict[str, Any]:
+    """These nodes, and all that lead to them."""
+    found, waiting = {}, list(node_ids)
     while waiting:
-        node = hidden.prompt.get(waiting.pop(), {})
-        if node.get("class_type") in GENERATIVE:
-            return True
-        sources = {value[0] for value in node.get("inputs", {}).values() if is_link(value)}
-        waiting += sources - seen
-        seen |= sources
-    return False
+        if (node_id := waiting.pop()) in prompt and node_id not in found:
+            found[node_id] = node = prompt[node_id]
+            waiting += [value[0] for value in node["inputs"].values() if is_link(value)]
+    return found
+
+
+def workflow_texts(hidden: Any) -> dict[str, str]:
+    """What Save Image embeds, unless the host was started with --disable-metadata."""
+    parts = {"prompt": hidden.prompt} | (hidden.extra_pnginfo or {})
+    return {} if launch_flags.disable_metadata else {k: json.dumps(v) for k, v in parts.items()}

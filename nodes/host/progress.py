@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from typing import Any
 
 import comfy.model_management
 import comfy.utils
@@ -19,6 +20,8 @@ class Progress:
         self._host, self._terminal = comfy.utils.ProgressBar(1), Bar(title)
 
     def __call__(self, done: int, total: int, figures: Mapping[str, float] | None = None) -> None:
+        if comfy.model_management.processing_interrupted():
+            show(f"cancelled at {done} of {total}")
         comfy.model_management.throw_exception_if_processing_interrupted()
         self._host.update_absolute(done, total)
         self._terminal(done, total, figures)
@@ -32,7 +35,9 @@ def show(text: str) -> None:
         PromptServer.instance.send_progress_text(legible(text), context.node_id)
 
 
-def tell(text: str) -> None:
-    show(text)
+def tell(text: str) -> dict[str, Any]:
+    """For a node's `ui`, which the host keeps with its result. Our page script shows it."""
+    show("")
     if text:
         logging.getLogger("CareCom").info("CareCom: %s", legible(text))
+    return {"carecom_note": [legible(text)]}

@@ -107,7 +107,8 @@ class Result:
         return image
 
     def text(self, link):
-        return "\n".join(self.outputs[link[0]]["text"])
+        shown = self.outputs[link[0]]
+        return "\n".join(shown.get("text") or shown["carecom_note"])
 
     def json(self, link):
         return json.loads(self.text(link))
@@ -150,13 +151,13 @@ def until(condition, seconds=300):
 
 
 @contextmanager
-def running_host(base, *flags, python=sys.executable, pack=ROOT):
+def running_host(base, *flags, python=sys.executable, pack=ROOT, port=None):
     for name in ("custom_nodes", "input", "output", "user", "models/checkpoints", "models/loras"):
         (base / name).mkdir(parents=True, exist_ok=True)
-    if pack:
+    if pack and not (base / "custom_nodes/ComfyUI-CareCom").exists():
         (base / "custom_nodes/ComfyUI-CareCom").symlink_to(pack)
     shutil.copy(Path(__file__).with_name("foreign_model.py"), base / "custom_nodes")
-    port, log = free_port(), base / "host.log"
+    port, log = port or free_port(), base / "host.log"
     command = [python, "main.py", *DEVICE, "--listen", "127.0.0.1", "--port", str(port), *flags]
     command += [
         "--disable-api-nodes",
