@@ -20,11 +20,13 @@ from carecom_core.products.facts import Facts
 from carecom_core.products.product import Product, View
 from carecom_core.products.reading import read_product
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
-from carecom_core.renderers.contract import Order, Renderer
+from carecom_core.renderers.contract import Renderer
 from carecom_core.renderers.exact.renderer import Exact
+from carecom_core.scene.arranging import Wish, arrange
 from carecom_core.scene.groups import group_orders, render_group
 from carecom_core.scene.placement import Placement
 from carecom_core.scene.scene import Scene, read_scene
+from carecom_core.scene.shelf import Shelf
 from carecom_core.scene.stage import Stage
 from carecom_core.support.errors import UserError
 from ftopnet_core.methods import DEFAULT_METHOD, Method
@@ -66,7 +68,7 @@ class Composite:
     picture: Picture
     layers: Layers
     notes: tuple[str, ...] = ()
-    """What placement assumed of the product."""
+    """What was assumed of the product and of the light."""
 
     @property
     def edit_mask(self) -> Array:
@@ -88,19 +90,19 @@ def compose(
     renderer: Renderer = Exact(),
     seed: int = 0,
     in_front: Array | None = None,
+    models: Placement | None = None,
 ) -> Composite:
     """Put `product` in a box, or where a placement model says; by default, the shipped one.
 
     A background from `read_scene` brings its stage. `in_front` is a mask of the background's size,
-    1 on things that hide the product.
+    1 on things that hide the product. `models` read the plate's light for a box.
     """
     scene = background if isinstance(background, Scene) else Scene(background)
     if in_front is not None:
         scene = replace(scene, mask_in_front=in_front)
-    if isinstance(where, Box):
-        order = Order(product, scene, where, seed)
-    else:
-        order = (where or load_placement()).order(product, scene, seed)
+    box, models = (where, models) if isinstance(where, Box) else (None, where or models)
+    wish = Wish(box, seed, light=renderer.light)
+    order = arrange(product, scene, wish, renderer.read_plate, models or _shipped())
     layers = renderer.render(order)
     return Composite(layers.onto(scene.plate), layers, order.notes)
 
@@ -115,10 +117,16 @@ def compose_group(
 ) -> Composite:
     """Two to five products at their true relative sizes. A `box` holds them all."""
     scene = background if isinstance(background, Scene) else Scene(background)
-    orders = group_orders(products, scene, placement or load_placement(), box, seed)
+    wish = Wish(box, seed, light=renderer.light)
+    orders = group_orders(products, scene, wish, renderer.read_plate, placement or _shipped())
     layers = render_group(renderer, orders)
-    notes = tuple(note for order in orders for note in order.notes)
+    notes = tuple(dict.fromkeys(note for order in orders for note in order.notes))
     return Composite(layers.onto(scene.plate), layers, notes)
+
+
+@cache
+def _shipped() -> Placement:
+    return load_placement()
 
 
 def load_carecom(
@@ -144,16 +152,17 @@ def load_placement(
 
     @cache
     def placer() -> Placer:
+        from ftopnet_core.models import SHIPPED
         from ftopnet_core.placer import Placer
-        from ftopnet_core.storage import SHIPPED
 
         return Placer(method, weights or SHIPPED, dinov2).fastest()
 
     @cache
     def recogniser() -> Recogniser:
+        from ftopnet_core.models import SHIPPED
         from ftopnet_core.recogniser import Recogniser
-        from ftopnet_core.storage import SHIPPED, load_kinds
+        from ftopnet_core.storage import load_kinds
 
         return Recogniser(load_kinds(weights or SHIPPED), clip).fastest()
 
-    return Placement(placer, recogniser)
+    return Placement(placer, recogniser, Shelf(method, weights, dinov2))

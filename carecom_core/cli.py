@@ -13,6 +13,7 @@ from carecom_core.commands import (
     place,
     review,
     train,
+    train_light,
     train_placement,
 )
 from carecom_core.support.terminal import Parser, run_command
@@ -31,6 +32,7 @@ COMMANDS = (
     ("demo", demo.declare, "render a product and a table, and composite them"),
     ("miniature", train.declare_miniature, "train the teaching model again, from nothing"),
     ("train-placement", train_placement.declare, "render rooms, and train placement on them"),
+    ("train-light", train_light.declare, "render lit sets, and learn to read light and views"),
 )
 
 

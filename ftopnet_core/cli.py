@@ -130,9 +130,10 @@ def _evaluate(args: argparse.Namespace) -> None:
     from ftopnet_core.data.murecom import read_murecom
     from ftopnet_core.data.opa import read_opa
     from ftopnet_core.data.plates import read_items, read_plates
+    from ftopnet_core.models import SHIPPED
     from ftopnet_core.placer import Placer
     from ftopnet_core.recogniser import Recogniser
-    from ftopnet_core.storage import SHIPPED, load_kinds
+    from ftopnet_core.storage import load_kinds
 
     weights = args.weights or SHIPPED
     recogniser = cache(lambda: Recogniser(load_kinds(weights)).fastest())

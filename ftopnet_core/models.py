@@ -1,7 +1,10 @@
 """The pretrained models that both cores use. This file is light."""
 
+from pathlib import Path
+
 from ftopnet_core.support.hub import HubModel
 
+SHIPPED = Path(__file__).with_name("weights")
 DINOV2 = HubModel(
     "DINOv2",
     "facebook/dinov2-small",

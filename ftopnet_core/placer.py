@@ -16,12 +16,21 @@ from ftopnet_core.ftopnet.losses import typicality
 from ftopnet_core.ftopnet.model import Encoded
 from ftopnet_core.geometry import coverage, letterbox, squash, to_boxes
 from ftopnet_core.methods import DEFAULT_METHOD, Method
+from ftopnet_core.models import SHIPPED
 from ftopnet_core.profile import Doubt, Profile
 from ftopnet_core.reading.reading import CELLS, Reading, read
+from ftopnet_core.reading.viewpoint import features_of
 from ftopnet_core.scorer import model as scoring
 from ftopnet_core.scorer.hiding import BACKGROUND_SIZE
 from ftopnet_core.spots import Spots
-from ftopnet_core.storage import SHIPPED, load_ftopnet, load_reader, load_scorer, prefers_scorer
+from ftopnet_core.storage import (
+    load_ftopnet,
+    load_light_reader,
+    load_reader,
+    load_scorer,
+    load_viewpoint,
+    prefers_scorer,
+)
 from ftopnet_core.support.errors import UserError
 from ftopnet_core.support.hardware import best_device, compute_dtype, one_thread
 
@@ -78,6 +87,8 @@ class Placer(nn.Module):
         config = self.ftopnet.config if self.ftopnet else None
         reads = self.settles or (config and config.background == "dinov2")
         self.reader = load_reader(weights) if reads else None
+        self.light_reader = load_light_reader(weights) if reads else None
+        self.viewpoint = load_viewpoint(weights) if reads else None
         self.backbone = Backbone(dinov2) if self.scorer or self.reader else None
         self.needs_profile = self.settles or bool(config and config.foreground == "profile")
 
@@ -105,12 +116,19 @@ class Placer(nn.Module):
             kind = self.scorer.kind(self.backbone(letterbox(cutout, scoring.PRODUCT_SIZE)[None])[0])
         return SeenProduct(shape or cutout.shape[2] / cutout.shape[1], profile, encoded, kind)
 
+    @one_thread()
+    @torch.no_grad()
+    def angle_of(self, cutout: Tensor) -> float:
+        """Degrees that the photo of `cutout` looks down. It needs a method with a reader."""
+        assert self.viewpoint and self.backbone
+        return float(self.viewpoint(features_of(self.backbone, cutout)[None]).clamp(0, 90).round())
+
     @torch.no_grad()
     def see_background(self, picture: Tensor, shape: float | None = None) -> SeenBackground:
         shape = shape or picture.shape[2] / picture.shape[1]
         reading = encoded = scored = None
         if self.reader and self.backbone:
-            reading = read(self.backbone, self.reader, picture, shape)
+            reading = read(self.backbone, self.reader, picture, shape, self.light_reader)
         if self.ftopnet:
             from_tokens = reading if self.ftopnet.config.background == "dinov2" else None
             given = from_tokens.tokens if from_tokens else squash(picture, self.ftopnet.config.size)

@@ -13,10 +13,11 @@ from ftopnet_core.data.scene import Scene
 from ftopnet_core.ftopnet.config import Config, Losses
 from ftopnet_core.ftopnet.model import FTOPNet
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
+from ftopnet_core.models import SHIPPED
 from ftopnet_core.scorer.features import Features, categories_of, extract
 from ftopnet_core.scorer.model import Scorer
 from ftopnet_core.scorer.training import train_scorer
-from ftopnet_core.storage import SHIPPED, load_scorer, save_ftopnet, save_scorer
+from ftopnet_core.storage import load_scorer, save_ftopnet, save_scorer
 from ftopnet_core.support.hardware import wide_range_dtype
 from ftopnet_core.support.loop import Run
 from ftopnet_core.support.weights import WeightsFormat

@@ -12,15 +12,19 @@ from torch import nn
 from ftopnet_core.ftopnet.config import Config
 from ftopnet_core.ftopnet.model import FTOPNet
 from ftopnet_core.kinds import Kind
+from ftopnet_core.models import SHIPPED
+from ftopnet_core.reading.lighting import LightReader
 from ftopnet_core.reading.reader import Panel, Reader
+from ftopnet_core.reading.viewpoint import Viewpoint
 from ftopnet_core.recogniser import Kinds
 from ftopnet_core.scorer.model import Scorer
 from ftopnet_core.support.errors import UserError, about
 from ftopnet_core.support.weights import WeightsFormat, load_strictly
 
-SHIPPED = Path(__file__).with_name("weights")
-FILES = tuple(f"{name}.safetensors" for name in ("ftopnet", "scorer", "reader", "kinds"))
-FTOPNET_FILE, SCORER_FILE, READER_FILE, KINDS_FILE = FILES
+_NAMES = "ftopnet", "scorer", "reader", "kinds", "light", "viewpoint"
+FILES = tuple(f"{name}.safetensors" for name in _NAMES)
+FTOPNET_FILE, SCORER_FILE, READER_FILE, KINDS_FILE, LIGHT_FILE, VIEWPOINT_FILE = FILES
+_LIGHT, _VIEWPOINT = WeightsFormat("light reader", 1), WeightsFormat("viewpoint reader", 1)
 _READER, _KINDS = WeightsFormat("background reader", 1), WeightsFormat("list of product kinds", 1)
 _FTOPNET, _SCORER = WeightsFormat("FTOPNet model", 1), WeightsFormat("placement scorer", 1)
 
@@ -29,7 +33,8 @@ M = TypeVar("M", bound=nn.Module)
 
 
 def require_room(folder: Path) -> None:
-    for form, name in zip((_FTOPNET, _SCORER, _READER, _KINDS), FILES, strict=True):
+    forms = _FTOPNET, _SCORER, _READER, _KINDS, _LIGHT, _VIEWPOINT
+    for form, name in zip(forms, FILES, strict=True):
         form.require_room(folder / name)
 
 
@@ -88,6 +93,22 @@ def load_ftopnet(folder: Path) -> FTOPNet:
 
 def load_scorer(folder: Path) -> Scorer:
     return _load(_SCORER, folder, SCORER_FILE, lambda settings: Scorer(len(settings["categories"])))
+
+
+def save_light_reader(folder: Path, model: LightReader, training: dict[str, Any]) -> None:
+    _LIGHT.save(folder / LIGHT_FILE, model.half().state_dict(), {"training": training})
+
+
+def load_light_reader(folder: Path) -> LightReader:
+    return _load(_LIGHT, folder, LIGHT_FILE, lambda _: LightReader())
+
+
+def save_viewpoint(folder: Path, model: Viewpoint, training: dict[str, Any]) -> None:
+    _VIEWPOINT.save(folder / VIEWPOINT_FILE, model.half().state_dict(), {"training": training})
+
+
+def load_viewpoint(folder: Path) -> Viewpoint:
+    return _load(_VIEWPOINT, folder, VIEWPOINT_FILE, lambda _: Viewpoint())
 
 
 def _path(folder: Path, name: str) -> Path:

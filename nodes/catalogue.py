@@ -1,11 +1,9 @@
 """A whole catalogue as one node, on the runner that `carecom batch` uses."""
 
-from dataclasses import fields
 from typing import Any
 
 from comfy_api.latest import io, ui
 
-from carecom_core.finishing.look import Look
 from carecom_core.jobs import runner
 from carecom_core.jobs.dry_run import dry_run
 from carecom_core.jobs.job import Job
@@ -96,7 +94,7 @@ class Catalogue(io.ComfyNode):
         sources = Sources(
             products, backgrounds, table, given["seed"], view, given["variants"], folders.readable
         )
-        tools, look = tools_for(given, cls.hidden), _look_of(given)
+        tools, look = tools_for(given, cls.hidden), sockets.look_of(given)
         job = Job(
             plan(sources, out),
             out,
@@ -131,12 +129,4 @@ def _fine_inputs() -> list[Any]:
         *sockets.exact_inputs(),
         *sockets.finishing_inputs(),
     ]
-    for each in inputs:
-        each.optional = each.advanced = True
-    return inputs
-
-
-def _look_of(given: dict[str, Any]) -> Look:
-    look = {field.name: given[field.name] for field in fields(Look) if field.name in given}
-    look["background_back"] = given.get("finish", True)
-    return sockets.look_of(given.get("estimate_light", True), look)
+    return [*sockets.advanced(inputs), *sockets.light_inputs()]

@@ -1,5 +1,6 @@
 """The two renderers, each as one node."""
 
+from dataclasses import replace
 from typing import Any
 
 import comfy.sd
@@ -12,17 +13,22 @@ from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.renderer import CareCom
 from carecom_core.renderers.contract import Order
 from carecom_core.renderers.exact.renderer import Exact
+from carecom_core.scene.arranging import UNREAD, Wish, arrange
 from carecom_core.scene.scene import Scene
+from ftopnet_core.methods import DEFAULT_METHOD
 
 from . import sockets
 from .base import RowNode, list_schema
 from .convert import composite
 from .host.backend import HostBackend
 from .host.binding import binding_of
+from .host.memory import hosted_placement
+from .host.progress import tell
 from .host.references import References
 from .host.sampling import Sampler
 
 IN_FRONT = "White on things in the background that stand in front of the product."
+UNREAD_ADVICE = f"{UNREAD}; set read_plate to always, which downloads the model that reads it"
 
 
 class CompositeSampler(RowNode):
@@ -87,7 +93,7 @@ class ExactComposite(RowNode):
         return list_schema(
             "Exact",
             "Exact Composite",
-            "Sets the hero view's own pixels into the scene, with a shadow. It needs no model.",
+            "Sets the hero view's own pixels into the scene, with the scene's light and shadows.",
             inputs=[
                 io.Image.Input("background"),
                 *sockets.exact_inputs(),
@@ -95,6 +101,7 @@ class ExactComposite(RowNode):
                 *sockets.product_inputs(),
                 *sockets.place_inputs(),
                 io.Mask.Input("in_front", optional=True, tooltip=IN_FRONT),
+                *sockets.light_inputs(),
             ],
             outputs=sockets.composite_outputs(),
         )
@@ -105,11 +112,14 @@ class ExactComposite(RowNode):
         product: Product,
         scene: Scene,
         seed: int,
-        estimate_light: bool,
         box: Box,
         **look: Any,
     ) -> tuple[Any, ...]:
-        layers = Exact(sockets.look_of(estimate_light, look)).render(
-            Order(product, scene, box, seed)
-        )
+        renderer = Exact(sockets.look_of(look))
+        # The box was made for the hero, so no other view takes its place.
+        product, wish = replace(product, hero_is_named=True), Wish(box, seed, light=renderer.light)
+        order = arrange(product, scene, wish, renderer.read_plate, hosted_placement(DEFAULT_METHOD))
+        if order.notes:
+            tell(UNREAD_ADVICE)
+        layers = renderer.render(order)
         return composite(layers, scene.plate)

@@ -100,7 +100,8 @@ class Editor(RowNode):
 def _outputs(
     product: Product, plate: Picture, origin: Origin, sitting: Sitting, edit: Edit
 ) -> tuple[Any, ...]:
-    product, scene = with_hero(product, edit.view), Scene(plate, stage=edit.over(origin.stage))
+    view = sitting.product.hero_index if edit.view is None else edit.view
+    product, scene = with_hero(product, view), Scene(plate, stage=edit.over(origin.stage))
     box = Box.of_shares(edit.box or sitting.box, plate.size).fitted(product.hero.aspect)
     in_front = np.zeros(plate.size[::-1]) if scene.in_front is None else scene.in_front
     return (

@@ -132,7 +132,7 @@ class SplitLayers(RowNode):
     def each(cls, layers: tuple[Layers, Picture]) -> tuple[Any, ...]:
         if layers[0].further_back:
             raise UserError("layers: are a group's; Save Picture writes one for each product")
-        (shadow, product), size = layers[0].stack, layers[1].size
+        (shadow, product), size = layers[0].with_black_shadow().stack, layers[1].size
         planes = (
             (product.box, product.colours()),
             (product.box, product.alpha),

@@ -8,6 +8,7 @@ from carecom_core.imaging.crops import Crop
 from carecom_core.imaging.layers import Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.renderers.exact.renderer import Exact
+from carecom_core.scene.arranging import Wish
 from carecom_core.scene.groups import group_orders, render_group
 from carecom_core.scene.scene import Scene
 from ftopnet_core.methods import DEFAULT_METHOD
@@ -53,9 +54,9 @@ class Group(RowNode):
         orders = group_orders(
             [in_colour(product, colour.profile) for product in products],
             Scene(background, stage=stage_of(background)),
+            Wish(to_box(box, None, background.size) if box else None, seed),
+            Exact().read_plate,
             hosted_placement(DEFAULT_METHOD),
-            to_box(box, None, background.size) if box else None,
-            seed,
         )
         return composite(render_group(Exact(), orders), background)
 

@@ -1,12 +1,13 @@
 """Our socket types, and the groups of inputs that several nodes share."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import fields
+from typing import Any, get_args
 
 import comfy.samplers
 from comfy_api.latest import io
 
-from carecom_core.finishing.look import Look
+from carecom_core.finishing.look import Look, ReadPlate, hex_colour
+from carecom_core.support.errors import about
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
 from ftopnet_core.profile import STANCES
@@ -106,7 +107,7 @@ def weights_input() -> Any:
 
 def exact_inputs() -> list[Any]:
     return [
-        strength_input("match", "Match exposure, white balance, softness and grain."),
+        strength_input("match", "Match exposure, shading, white balance, softness and grain."),
         strength_input("colour_lock", "Limit how far the light may shift the product's colours."),
         strength_input("contact_shadow", "The shadow where the product meets the ground."),
         strength_input("cast_shadow", "The shadow that falls away from the light."),
@@ -124,9 +125,55 @@ def exact_inputs() -> list[Any]:
     ]
 
 
-def look_of(estimate_light: bool, widgets: dict[str, Any]) -> Look:
-    look = Look(**widgets)
-    return replace(look, shadow_direction=None, shadow_softness=None) if estimate_light else look
+def light_inputs() -> list[Any]:
+    inputs = [
+        io.Float.Input(
+            "light_height",
+            default=0,
+            min=0,
+            max=90,
+            step=5,
+            tooltip="Degrees above the horizon: a low light throws a long shadow. 0 is estimated.",
+        ),
+        strength_input("shadow_strength", "How dark a shadow is. 0 is estimated.", 0),
+        io.String.Input("light_colour", default="", tooltip="Such as ffd9a0. Empty is estimated."),
+        io.String.Input(
+            "ambient_colour", default="", tooltip="The same, for the light in shadows."
+        ),
+        io.Boolean.Input(
+            "estimate_gloss",
+            default=True,
+            tooltip="With reflection at 0, a surface that looks glossy still gets one.",
+        ),
+        io.Combo.Input(
+            "read_plate",
+            list(get_args(ReadPlate)),
+            default=Look.read_plate,
+            tooltip="Read the plate's light and surfaces. Auto does if that needs no download.",
+        ),
+    ]
+    return advanced(inputs)
+
+
+def advanced(inputs: list[Any]) -> list[Any]:
+    for each in inputs:
+        each.optional = each.advanced = True
+    return inputs
+
+
+def look_of(widgets: dict[str, Any]) -> Look:
+    """From the widgets above. They cannot be empty, so a switch or a 0 leaves one to the plate."""
+    look = {field.name: widgets[field.name] for field in fields(Look) if field.name in widgets}
+    if widgets.get("estimate_light", True):
+        look |= {"shadow_direction": None, "shadow_softness": None}
+    if widgets.get("estimate_gloss", True):
+        look["reflection"] = look.get("reflection") or None
+    for name in ("light_height", "shadow_strength"):
+        look[name] = look.get(name) or None
+    for name in ("light_colour", "ambient_colour"):
+        with about(name):
+            look[name] = hex_colour(text) if (text := look.get(name, "").strip()) else None
+    return Look(**look, background_back=widgets.get("finish", True))
 
 
 def finishing_inputs() -> list[Any]:

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core.products.mask_files import read_mask
 
     options.require_no_idle_options(args)
-    if args.box is not None:
+    if args.box is not None and (args.read_plate == "never" or args.renderer != "exact"):
         refuse_idle(args, ("method", "placement_weights"), "with --box")
     if len(args.product) > 1:
         refuse_idle(args, ("view", "height_cm", "stance"), "on a group; use products.csv")
@@ -83,17 +83,19 @@ def run(args: argparse.Namespace) -> None:
 
 def _drawn(args: argparse.Namespace, scene: api.Scene, box: api.Box | None) -> api.Composite:
     from carecom_core import api
+    from carecom_core.scene.arranging import may_read
 
     renderer, placement = options.renderer_of(args, Bar("drawing")), options.placement_of(args)
     facts, cutter = options.facts_of(args), options.cutter_of(args)
-    hero_only = renderer.views == "hero"
+    chooses_view = args.view is None and may_read(renderer.read_plate, scene.stage)
+    hero_only = renderer.views == "hero" and not chooses_view
     products = [
         api.read_product(path, args.view, hero_only=hero_only, facts=facts, cutter=cutter)
         for path in args.product
     ]
     if len(products) > 1:
         return api.compose_group(products, scene, box, placement, renderer, args.seed)
-    return api.compose(products[0], scene, box or placement, renderer, args.seed)
+    return api.compose(products[0], scene, box, renderer, args.seed, models=placement)
 
 
 def _beside(out: Path, crop: api.Crop) -> Path:

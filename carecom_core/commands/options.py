@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
-from carecom_core.finishing.look import Look
+from carecom_core.finishing.look import Look, ReadPlate, hex_colour
 from carecom_core.imaging.flags import Flag
 from carecom_core.products.facts import Facts, parse_height
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
@@ -36,6 +36,7 @@ EXACT_ONLY = (
     "shadow_softness",
     "shadow_direction",
     "reflection",
+    *("shadow_strength", "light_height", "light_colour", "ambient_colour", "read_plate"),
 )
 CARECOM_ONLY = (
     *("checkpoint", "adapter", "finetune", "precision"),
@@ -105,11 +106,12 @@ def add_rendering(parser: argparse.ArgumentParser) -> None:
     add_placement(parser)
     add = parser.add_argument_group("finishing; strengths run from 0 to 1").add_argument
     for name, summary in (
-        ("match", "exact: match exposure, white balance, softness and grain"),
+        ("match", "exact: match exposure, shading, white balance, softness and grain"),
         ("contact_shadow", "exact"),
         ("cast_shadow", "exact"),
         ("shadow_softness", "exact; default: estimated"),
-        ("reflection", "exact; default 0"),
+        ("shadow_strength", "exact: the key's share of the light; default: estimated"),
+        ("reflection", "exact; default: estimated"),
         ("colour_lock", "hold the product's own colours"),
         ("detail_back", "carecom: restore real lettering and detail"),
     ):
@@ -120,6 +122,20 @@ def add_rendering(parser: argparse.ArgumentParser) -> None:
         type=number_in(-180, 180),
         metavar="DEGREES",
         help="exact: 0 is away from the camera, 90 to the right; default: estimated",
+    )
+    add(
+        "--light-height",
+        type=number_in(5, 90),
+        metavar="DEGREES",
+        help="exact: of the key light, above the horizon; default: estimated",
+    )
+    for name in ("--light-colour", "--ambient-colour"):
+        add(name, type=hex_colour, metavar="RRGGBB", help="exact; --colour-lock limits it")
+    add(
+        "--read-plate",
+        choices=get_args(ReadPlate),
+        default=Look.read_plate,
+        help="exact: read its light and surfaces; auto downloads nothing for a box",
     )
     add(
         "--no-finish",

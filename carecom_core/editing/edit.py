@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from carecom_core.scene.stage import Share, Spot, Stage, read_stage, stage_path
+from carecom_core.scene.stage import Share, Spot, Stage, StageLight, read_stage, stage_path
 from carecom_core.scene.touches import Touches
 from carecom_core.support.errors import UserError
 from carecom_core.support.files import write_atomically
@@ -30,6 +30,11 @@ class Edit(Touches, frozen=True):
     box: Shares | None = None
     """In fractions of the plate."""
     view: Annotated[int, Field(ge=0)] | None = None
+    light: StageLight | None = None
+
+    def over(self, stage: Stage) -> Stage:
+        light = self.light.over(stage.light) if self.light else stage.light
+        return super().over(stage).model_copy(update={"light": light})
 
     @property
     def touches(self) -> Touches:
@@ -38,13 +43,17 @@ class Edit(Touches, frozen=True):
     def for_every_product(self, stage: Stage, shown: Shares, profile: Profile) -> Stage:
         """`stage` with this edit. Where nothing else was changed, the box as `shown` is meant."""
         stage = self.over(stage)
-        if self.box is None and self.touches != Touches():
+        if self.box is None and (self.light or self.touches != Touches()):
             return stage
         x1, y1, x2, y2 = self.box or shown
         at = (x1 + x2) / 2, y2 if profile.stance == "standing" else (y1 + y2) / 2
         frame = min(max(profile.height_cm / (y2 - y1), LEAST_FRAME_CM), MOST_FRAME_CM)
         spot = Spot(at=(round(at[0], 4), round(at[1], 4)), frame_height_cm=round(frame, 2))
-        return stage.model_copy(update={"spots": (spot, *stage.spots[1:])})
+        # The plate stays read, or every picture would lose the light that the editor showed.
+        read_plate = stage.read_plate or not stage.places_alone
+        return stage.model_copy(
+            update={"spots": (spot, *stage.spots[1:]), "read_plate": read_plate}
+        )
 
 
 def save_stage(plate: Path, edit: Edit, shown: Shares, profile: Profile) -> Stage:

@@ -34,14 +34,14 @@ def sitting_for(store: Store, record: Record, tools: Tools) -> tuple[Sitting, Ed
         small_product(read_product(product, record.view, cutter=tools.cutter)),
         replace(whole, plate=small_plate(whole.plate)),
         placing_of(record, tools).load(),
+        Exact(look_of(record)),
         box=shares_of(drawn.on(frame), frame) if drawn else None,
         view_names=[legible(view.photo.name) for view in views],
         plate_file=plate,
-        renderer=Exact(look_of(record)),
     )
     own = shares_of(choice.box.on(frame), frame) if choice.box and choice.box.fits(frame) else None
     view = find_hero(views, choice.view) if choice.view else None
-    return sitting, Edit(box=own, view=view, **dict(choice.touches))
+    return sitting, Edit(box=own, view=view, light=choice.light, **dict(choice.touches))
 
 
 def keep(store: Store, picture: str, sitting: Sitting, edit: Edit, *, everyone: bool) -> None:

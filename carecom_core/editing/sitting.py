@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,14 +14,17 @@ import numpy as np
 from carecom_core.editing.edit import Edit, Shares
 from carecom_core.imaging.box import Box, Size
 from carecom_core.imaging.files import convert, encode_picture
+from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, resize, spread, to_depth
 from carecom_core.products.product import Product, View
 from carecom_core.renderers.contract import Order
 from carecom_core.renderers.exact.renderer import Exact
+from carecom_core.scene.arranging import Wish, arrange
+from carecom_core.scene.light import light_of
 from carecom_core.scene.placement import Placement
 from carecom_core.scene.scene import Scene
-from carecom_core.scene.stage import Point, Polygon
+from carecom_core.scene.stage import Point, Polygon, StageLight
 from carecom_core.support.errors import UserError
 from ftopnet_core.profile import Profile
 from ftopnet_core.reading.surfaces import Surface
@@ -41,6 +44,7 @@ class Sitting:
     title: str
     product: Product
     scene: Scene
+    renderer: Exact
     profile: Profile
     box: Shares
     """Where the product is until it is moved."""
@@ -49,7 +53,6 @@ class Sitting:
     notes: tuple[str, ...]
     view_names: Sequence[str] = ()
     plate_file: Path | None = None
-    renderer: Exact = Exact()
     _embedding: list[Ask] = field(default_factory=list)
 
     @classmethod
@@ -59,22 +62,21 @@ class Sitting:
         product: Product,
         scene: Scene,
         placement: Placement,
+        renderer: Exact = Exact(),
         box: Shares | None = None,
         **more: Any,
     ) -> Sitting:
         """Reads the small `product` and `scene`, so call it where models may run."""
-        profile, notes = placement.profile(product, needs_home=False)
-        if box is None:
-            found, doubts = first_box(placement, product, scene)
-            box, notes = shares_of(found, scene.plate.size), (*doubts, *notes)
-        spans = _spans(placement, scene, profile)
-        return cls(title, product, scene, profile, box, spans, notes, **more)
+        size = scene.plate.size
+        order = _first_order(product, scene, box and Box.of_shares(box, size), renderer, placement)
+        profile, assumed = placement.profile(order.product, needs_home=False)
+        notes = (*(flag.message for flag in order.flags), *assumed)
+        box, spans = box or shares_of(order.box, size), _spans(placement, scene, profile)
+        return cls(title, order.product, order.scene, renderer, profile, box, spans, notes, **more)
 
     def opening(self, edit: Edit) -> dict[str, Any]:
         """What the page needs, besides the pictures."""
-        stage, box = self.scene.stage, Box.of_shares(self.box, self.scene.plate.size)
-        light = self.scene.lighting.at(box)
-        estimate = {"shadow_direction": light.direction, "shadow_softness": 1 - light.hardness}
+        stage, light = self.scene.stage, light_of(self.scene, self.renderer.light)
         names = self.view_names or [f"view {n + 1}" for n in range(len(self.product.views))]
         views = zip(names, self.product.views, strict=True)
         base = Edit(box=self.box, view=self.product.hero_index).model_dump()
@@ -86,7 +88,7 @@ class Sitting:
             "notes": self.notes,
             "base": base
             | stage.model_dump(include={"keep_out", "in_front"})
-            | {"light": estimate | stage.light.model_dump(exclude_none=True)},
+            | {"light": {"shadow_direction": light.direction, "shadow_softness": light.softness}},
             "edit": edit.model_dump(exclude_none=True),
         }
 
@@ -100,7 +102,10 @@ class Sitting:
     def preview(self, edit: Edit) -> bytes:
         scene = replace(self.scene, stage=edit.over(self.scene.stage))
         box = Box.of_shares(edit.box or self.box, scene.plate.size)
-        layers = self.renderer.render(Order(with_hero(self.product, edit.view), scene, box))
+        order = Order(
+            with_hero(self.product, edit.view), scene, box, light=edit.light or StageLight()
+        )
+        layers = self.renderer.render(order)
         return encode_picture(layers.onto(scene.plate), "jpg")
 
     def thing_at(self, at: Point, models: Callable[[], CuttingModels]) -> list[Polygon]:
@@ -131,13 +136,17 @@ def small_product(product: Product) -> Product:
     return replace(product, views=tuple(map(small, product.views)))
 
 
-def first_box(placement: Placement, product: Product, scene: Scene) -> tuple[Box, list[str]]:
-    """Placement's box and what it has to say. An artist can still drag where it finds nothing."""
+def _first_order(
+    product: Product, scene: Scene, box: Box | None, renderer: Exact, placement: Placement
+) -> Order:
+    """An artist can still drag where placement finds nothing."""
+    arranged = partial(arrange, product, scene, mode=renderer.read_plate, models=placement)
     try:
-        order = placement.order(product, scene)
+        return arranged(Wish(box))
     except UserError as error:
-        return Box.of_shares(FALLBACK, scene.plate.size).fitted(product.hero.aspect), [str(error)]
-    return order.box, [flag.message for flag in order.flags]
+        order = arranged(Wish(Box.of_shares(FALLBACK, scene.plate.size)))
+        box = order.box.fitted(order.product.hero.aspect)
+        return replace(order, box=box, flags=(Flag("place", str(error)),))
 
 
 def shares_of(box: Box, frame: Size) -> Shares:

@@ -116,6 +116,11 @@ class Box:
             min(self.y2 + margin, size[1]),
         )
 
+    def joined(self, other: Box) -> Box:
+        """The smallest box that holds both."""
+        lows = min(self.x1, other.x1), min(self.y1, other.y1)
+        return Box(*lows, max(self.x2, other.x2), max(self.y2, other.y2))
+
     def moved(self, across: int, down: int) -> Box:
         return Box(self.x1 + across, self.y1 + down, self.x2 + across, self.y2 + down)
 

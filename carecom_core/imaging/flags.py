@@ -5,7 +5,7 @@ from typing import Literal
 
 MAX_ENLARGEMENT = 2.0
 
-Kind = Literal["missing", "unlike", "place", "lettering", "colour", "enlarged", "cutout"]
+Kind = Literal["missing", "unlike", "place", "lettering", "colour", "enlarged", "cutout", "view"]
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,26 @@ class Layers:
         """From the bottom up, as `layer_names` names them."""
         return (*(each.shadow for each in self.members), *(each.product for each in self.members))
 
+    def with_black_shadow(self) -> Layers:
+        """The same picture, with any colour of the shadow as a translucent part of the product."""
+        shadow, product = self.stack
+        if not (peak := float(shadow.colour.max())):
+            return self
+        box = shadow.box.joined(product.box)
+        tint, own, colour = (
+            layer.box.within(box).placed(plane, box.size)
+            for layer, plane in (
+                (shadow, peak * shadow.alpha),
+                (product, product.alpha),
+                (product, product.colours()),
+            )
+        )
+        under = tint * (1 - own)
+        colour = colour * own[..., None] + shadow.colour / peak * under[..., None]
+        tinted = Layer(box, colour / np.maximum(own + under, 1e-6)[..., None], own + under)
+        black = 1 - (1 - shadow.alpha) / (1 - peak * shadow.alpha)
+        return replace(self, product=tinted, shadow=Layer.black(shadow.box, black))
+
     def flagged(self, *flags: Flag) -> Layers:
         return replace(self, flags=(*self.flags, *flags))
 

@@ -9,11 +9,11 @@ from carecom_core.jobs.tasks import Export, Task
 PRODUCT_MEMORY = 1_200_000_000
 PIXELS_IN_FLIGHT = 100_000_000
 
-ProductKey = tuple[Path, str | None]
+ProductKey = tuple[Path, str | None, bool]
 
 
 def product_key(task: Task) -> ProductKey:
-    return task.item.product, task.item.view
+    return task.item.product, task.item.view, task.item.chooses_view
 
 
 def room_for(task: Task | Export) -> int:

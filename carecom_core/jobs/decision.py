@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from carecom_core.imaging.box import Box, Size
+from carecom_core.scene.stage import StageLight
 from carecom_core.scene.touches import Touches
 from carecom_core.support.errors import UserError
 
@@ -48,6 +49,7 @@ class Choice(BaseModel, frozen=True):
     seed: int | None = None
     place: int | None = None
     touches: Touches = Touches()
+    light: StageLight | None = None
 
 
 class Rejection(BaseModel, frozen=True):

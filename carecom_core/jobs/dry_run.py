@@ -28,7 +28,7 @@ def dry_run(job: Job) -> Report:
 
     for task in tasks:
         item = task.item
-        views = survey.inputs.views(item.product, item.view)
+        views = survey.inputs.views_of(item)
         problems = [problem(read_source, view) for view in views]
         problems += [problem(listed_facts, item.product), problem(read_scene, item.background)]
         if causes := list(filter(None, problems)):

@@ -61,7 +61,7 @@ def edited(decision: Decision, choices: dict[str, Any]) -> Decision:
 
 def _stated(word: Word, frame: Size) -> dict[str, Any]:
     """An empty cell says nothing. A place without a box gives up any box."""
-    cells = {"view": word.view, "seed": word.seed, "place": word.place}
+    cells = {"view": word.view, "seed": word.seed, "place": word.place, "light": word.light}
     stated: dict[str, Any] = {name: value for name, value in cells.items() if value is not None}
     if word.box:
         stated["box"] = Spot(corners=word.box.inside(frame).corners, frame=frame)

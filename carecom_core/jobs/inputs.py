@@ -30,7 +30,7 @@ class Inputs:
 
     def request(self, item: Item, adapter: Path | None, settings: dict[str, Any]) -> Request:
         return Request(
-            views=self.view_digests(item.product, item.view),
+            views=[self.digest(path) for files in self.views_of(item) for path in files.paths],
             background=self.digest(item.background),
             adapter=self.digest(adapter) if adapter else None,
             box=item.box.corners if item.box else None,
@@ -38,6 +38,10 @@ class Inputs:
             seed=item.seed,
             settings=settings,
         )
+
+    def views_of(self, item: Item) -> list[ViewFiles]:
+        """Those that are read for it. Choosing one takes them all."""
+        return self.views(item.product, item.view, item.chooses_view)
 
     def frame(self, background: Path) -> Size:
         self.digest(background)  # It must be permitted before it is opened.
@@ -62,10 +66,10 @@ class Inputs:
         self.permit(stage_path(background))
         return read_stage(background)
 
-    def _views(self, product: Path, view: str | None) -> list[ViewFiles]:
+    def _views(self, product: Path, view: str | None, every: bool = False) -> list[ViewFiles]:
         """The views that the renderer reads, the hero first."""
         for path in files_of(product):  # Cutting out the hero looks at the other views too.
             self.permit(path)
         views = find_views(product)
         hero = views.pop(find_hero(views, view))
-        return [hero, *views] if self.all_views else [hero]
+        return [hero, *views] if self.all_views or every else [hero]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from carecom_core.imaging.box import Box
 from carecom_core.products.folders import product_name
+from carecom_core.scene.stage import StageLight
 from carecom_core.scene.touches import Touches
 from carecom_core.support.files import legible
 
@@ -28,6 +29,7 @@ class Word:
     approve: bool = False
     shown: str | None = None
     """The drawing that the review sheet showed, if the row came from there."""
+    light: StageLight | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,13 @@ class Item:
     """The one that the table names."""
     word: Word = Word()
     touches: Touches = Touches()
+    light: StageLight = StageLight()
+    reads_plate: bool = False
+    """Whether the plate may be read, and so a view is chosen unless one is named."""
+
+    @property
+    def chooses_view(self) -> bool:
+        return self.reads_plate and self.view is None
 
     @cached_property
     def product_name(self) -> str:

@@ -26,7 +26,7 @@ class Placing:
     """How a job places what has no box."""
 
     load: Callable[[], Placement]
-    """Called only when a picture needs it, and only on the job's own thread."""
+    """Called only on the job's own thread. Its models load when a picture needs them."""
     method: Method
     weights: Path | None = None
     """A folder that `load` reads in place of the shipped weights."""

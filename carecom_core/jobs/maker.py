@@ -43,7 +43,8 @@ class Maker:
             self.job.renderer.load()
 
     def read_files(self, item: Item) -> Uncut:
-        return read_files(item.product, item.view, hero_only=self.job.renderer.views == "hero")
+        hero_only = self.job.renderer.views == "hero" and not item.chooses_view
+        return read_files(item.product, item.view, hero_only=hero_only)
 
     def cut_out(self, readings: Sequence[Future[Uncut]]) -> list[list[View | UserError]]:
         """The views of each product, all under one progress bar. One that was not read has none."""

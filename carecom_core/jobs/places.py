@@ -12,7 +12,9 @@ from carecom_core.jobs.store import Store
 from carecom_core.jobs.tasks import Task
 from carecom_core.products.product import Product
 from carecom_core.renderers.contract import Order
+from carecom_core.scene.arranging import Wish, arrange
 from carecom_core.scene.scene import Scene
+from carecom_core.scene.stage import StageLight
 from carecom_core.support.files import folded
 
 SAME_AGAIN = Flag("place", "this is the box that was rejected; give another box or view, or auto")
@@ -37,11 +39,15 @@ class Places:
             scene = replace(scene, stage=stage)
         if item.box:
             last = rejected[-1] if rejected and not self.job.renderer.generative else None
-            fitted = Spot(corners=item.box.fitted(product.hero.aspect).corners, frame=frame)
+            order = self._arranged(task, product, scene, Wish(item.box, item.seed))
+            fitted = Spot(corners=item.box.fitted(order.product.hero.aspect).corners, frame=frame)
             unchanged = last and (last.box, last.view) == (fitted, item.view)
-            return Order(product, scene, item.box, item.seed, (SAME_AGAIN,) if unchanged else ())
+            is_relit = task.item.light != StageLight()
+            flags = (SAME_AGAIN,) if unchanged and not is_relit else ()
+            return replace(order, flags=order.flags + flags)
         if held := _held(task):
-            return Order(product, scene, held[0].on(frame), item.seed, held[1])
+            order = self._arranged(task, product, scene, Wish(held[0].on(frame), item.seed))
+            return replace(order, flags=order.flags + held[1])
 
         variants = self._shown[_pair(item.picture, item.variant)]
         others = [shown for variant, shown in variants.items() if variant != item.variant]
@@ -50,10 +56,15 @@ class Places:
             decisions = [task.decision, *(self.store.decision(each.picture) for each in others)]
             spots += [rejection.box for each in decisions for rejection in each.rejected]
         avoid = [spot.on(frame) for spot in spots if spot and spot.fits(frame)]
-        order = self.job.placing.load().order(product, scene, item.seed, item.place, avoid)
+        order = self._arranged(task, product, scene, Wish(None, item.seed, item.place, avoid))
         spot = Spot(corners=order.box.corners, frame=frame)
         variants[item.variant] = Shown(item.picture, spot, bool(rejected))
         return order
+
+    def _arranged(self, task: Task, product: Product, scene: Scene, wish: Wish) -> Order:
+        renderer = self.job.renderer
+        wish = replace(wish, light=task.item.light.over(renderer.light))
+        return arrange(product, scene, wish, renderer.read_plate, self.job.placing.load())
 
     @cached_property
     def _shown(self) -> dict[str, dict[int, Shown]]:

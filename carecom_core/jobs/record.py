@@ -80,12 +80,14 @@ class Request(BaseModel):
         one seed.
         """
         common = self.settings.keys() & earlier.settings.keys()
+        if not (self.settings.get("reflection") or earlier.settings.get("reflection")):
+            common -= {"reflection"}  # Its default was 0, and is now to estimate it.
         return (
             set(earlier.views) <= set(self.views)
             and (self.background, self.adapter) == (earlier.background, earlier.adapter)
             and (self.box, self.place) == (earlier.box, earlier.place)
             and self.seed - earlier.seed in {0, variant - 1}
-            and self.settings.get("stage") == earlier.settings.get("stage")
+            and all(self.settings.get(x) == earlier.settings.get(x) for x in ("stage", "light"))
             and all(self.settings[name] == earlier.settings[name] for name in common)
         )
 

@@ -23,6 +23,9 @@ from carecom_core.renderers.exact.renderer import Exact
 from carecom_core.support.errors import UserError
 from ftopnet_core.methods import DEFAULT_METHOD, Method
 
+OF_ONE_PICTURE = {"stage", "facts", "stance", "light", "reads_plate"}
+"""The settings that a job works out for each picture."""
+
 
 @dataclass(frozen=True)
 class Tools:
@@ -64,7 +67,7 @@ def remake(out: Path, records: Sequence[Record], tools: Tools) -> dict[str, str]
     """Draws those that are due, each with the settings that it had. Returns the failures."""
     alike = defaultdict(list)
     for record in records:
-        settings = {k: v for k, v in settings_of(record).items() if k not in {"stage", "facts"}}
+        settings = {k: v for k, v in settings_of(record).items() if k not in OF_ONE_PICTURE}
         alike[json.dumps([settings, _format(record)], sort_keys=True)].append(record)
     failed: dict[str, str] = {}
     for group in alike.values():

@@ -23,6 +23,7 @@ from carecom_core.jobs.tasks import Export, Task
 from carecom_core.products.folders import unused_in
 from carecom_core.products.reading import read_product
 from carecom_core.renderers.contract import Commission
+from carecom_core.scene.arranging import may_read
 from carecom_core.support.errors import UserError, about
 
 BYTES_PER_PIXEL = 16
@@ -102,7 +103,7 @@ class Survey:
                 self.report.remark(item.picture, OUTDATED)
             return self._keep(item, record, states, decision)
 
-        views, size = self.inputs.views(item.product, item.view), self.inputs.size
+        views, size = self.inputs.views_of(item), self.inputs.size
         return Task(
             item,
             request,
@@ -176,14 +177,24 @@ class Survey:
             box = choice.box.on(frame) if choice.box else None
         seed = item.seed if choice.seed is None else choice.seed
         view, place = choice.view or item.view, choice.place or item.place
-        return replace(item, box=box, view=view, seed=seed, place=place, touches=choice.touches)
+        light, touches = choice.light or item.light, choice.touches
+        item = replace(item, box=box, view=view, seed=seed, place=place)
+        reads_plate = may_read(self.job.renderer.read_plate, self.inputs.stage(item.background))
+        return replace(item, light=light, touches=touches, reads_plate=reads_plate)
 
     def _request(self, item: Item, tailoring: Path | None) -> Request:
         settings, stage = dict(self._settings), self.inputs.stage(item.background)
         if digest := stage_digest(item.touches.over(stage), has_box=bool(item.box)):
             settings["stage"] = digest
+        if light := item.light.model_dump(exclude_none=True):
+            settings["light"] = light
+        if item.reads_plate:
+            settings["reads_plate"] = True
+        facts = self.inputs.facts(item.product)
         if not item.box:
-            settings["facts"] = asdict(self.inputs.facts(item.product))
+            settings["facts"] = asdict(facts)
+        elif facts.stance and self.job.renderer.read_plate:
+            settings["stance"] = facts.stance
         if not (item.box or stage.places_alone):
             settings["placement"] = self.job.placing.identity
         return self.inputs.request(item, tailoring, settings)

@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from carecom_core.imaging.box import Box
 from carecom_core.jobs.item import Word
+from carecom_core.scene.stage import StageLight
 from carecom_core.support.errors import UserError, about
 from carecom_core.support.files import require_file
 from carecom_core.support.limits import MAX_ITEMS, MAX_SEED
@@ -15,6 +18,7 @@ CORNERS = "x1", "y1", "x2", "y2"
 COLUMNS = (
     *("product", "background", "variant", "adapter"),
     *("box", *CORNERS, "view", "seed", "place", "remake", "approve", "shown"),
+    *StageLight.model_fields,
 )
 AUTOMATIC = "auto"
 YES = {"1", "yes", "y", "true", "x"}
@@ -93,11 +97,31 @@ def _row(line: int, given: dict[str, str]) -> Row:
         remake=_is_ticked(given, "remake"),
         approve=_is_ticked(given, "approve"),
         shown=given["shown"].lower() if "shown" in given else None,
+        light=_light(given),
     )
     if word.remake and word.approve:
         raise UserError("says both remake and approve")
     variant = _number(given, "variant", 1, 1000)
     return Row(line, given["product"], given["background"], variant, given.get("adapter"), word)
+
+
+def _light(given: dict[str, str]) -> StageLight | None:
+    """The row's light cells count as one. With auto among them, the rest is left to the plate."""
+    cells = {name: given[name].casefold() for name in StageLight.model_fields if name in given}
+    said = {
+        name: "#" + cell.removeprefix("#") if name.endswith("colour") else cell.replace(",", ".")
+        for name, cell in cells.items()
+        if cell != AUTOMATIC
+    }
+    try:
+        return StageLight.model_validate(said) if cells else None
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        wanted = (
+            "give a colour such as #ffd9a0" if name.endswith("colour") else first["msg"].lower()
+        )
+        raise UserError(f"{name} is {given[name][:40]!r}; {wanted}") from error
 
 
 def _box_text(given: dict[str, str]) -> str:

@@ -46,5 +46,5 @@ def keep_edit(store: Store, picture: str, edit: Edit, frame: Size, view: str | N
         box = (
             Spot(corners=Box.of_shares(edit.box, frame).corners, frame=frame) if edit.box else None
         )
-        choices = {"box": box, "view": view, "touches": edit.touches}
+        choices = {"box": box, "view": view, "light": edit.light, "touches": edit.touches}
         store.decide(edited(withdrawn(store.decision(picture), record), choices))

@@ -15,6 +15,7 @@ from carecom_core.imaging.box import Box
 from carecom_core.imaging.files import convert
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.masks import fit_mask
+from carecom_core.imaging.palette import main_colours, opaque_colours
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, size_of, thinned, to_depth
 from carecom_core.products.cutout import Cutout
@@ -27,6 +28,8 @@ ADVICE = "settle it with a box, points or a mask"
 FAINTEST, EXPANSE = 12, 7
 """The least alpha level, and the least width in pixels, that count as glass."""
 FINGERPRINT_SIZE = 256
+RECTANGULAR = 0.96
+"""The share of its bounds that a card fills."""
 SPECK = 0.002
 """Islands below this share of the largest are dust left by the masking tool."""
 
@@ -87,6 +90,16 @@ class View:
         """A small RGBA copy of the cut-out, for judging colours."""
         return self.cutout.thumbnail(64)
 
+    @property
+    def is_card(self) -> bool:
+        """Whether it is a plain rectangle, as a book, a print or a phone is from the front."""
+        return bool(self.swatch[..., 3].mean() > RECTANGULAR)
+
+    @cached_property
+    def palette(self) -> Array:
+        """Its main colours, linear."""
+        return main_colours(opaque_colours(self.swatch))
+
     @cached_property
     def fingerprint(self) -> str:
         """Of the photo's pixels, so it is the same from a file and from a graph."""
@@ -104,6 +117,8 @@ class Product:
     views: tuple[View, ...]
     hero_index: int = 0
     facts: Facts = Facts()
+    hero_is_named: bool = False
+    """Whether a person chose it, so that no other view may take its place."""
     _converted: dict[bytes | None, Product] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:

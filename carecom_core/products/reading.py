@@ -32,9 +32,10 @@ class Uncut:
     sources: Sequence[View | Photo]
     hero_index: int
     facts: Facts
+    hero_is_named: bool = False
 
     def product(self, views: Sequence[View]) -> Product:
-        return Product(tuple(views), self.hero_index, self.facts)
+        return Product(tuple(views), self.hero_index, self.facts, self.hero_is_named)
 
 
 def read_product(
@@ -59,7 +60,7 @@ def read_files(
     files = find_views(path)
     hero, facts = find_hero(files, view), facts.over(listed_facts(path))
     wanted = [hero] if hero_only else range(len(files))
-    return Uncut(read_sources(files, wanted), wanted.index(hero), facts)
+    return Uncut(read_sources(files, wanted), wanted.index(hero), facts, view is not None)
 
 
 def read_sources(

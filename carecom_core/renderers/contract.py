@@ -9,11 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from carecom_core.finishing.look import ReadPlate
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.layers import Layers
 from carecom_core.products.product import Product
 from carecom_core.scene.scene import Scene
+from carecom_core.scene.stage import StageLight
+from ftopnet_core.profile import Stance
 
 Identity = dict[str, Any]
 Rest = Callable[[], Layers]
@@ -32,6 +35,10 @@ class Order:
     """Doubts about the box, which the picture will carry."""
     notes: tuple[str, ...] = ()
     """What was assumed in choosing it."""
+    stance: Stance | None = None
+    """What placement took the product's to be."""
+    light: StageLight = StageLight()
+    """What was said of this picture alone."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,16 @@ class Renderer(ABC):
     def batch_size(self) -> int:
         """How many orders `begin` is best given together."""
         return 1
+
+    @property
+    def read_plate(self) -> ReadPlate | None:
+        """When it wants a scene's `setting`, and the view that suits it. None has no use for them."""
+        return None
+
+    @property
+    def light(self) -> StageLight:
+        """What its own options say of the light."""
+        return StageLight()
 
     def load(self) -> None:  # noqa: B027 - a renderer without a model has nothing to do.
         """Load any model now, so that a failure is not blamed on the first order."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from carecom_core.finishing.look import ReadPlate
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.layers import Layer, Layers
 from carecom_core.imaging.picture import Picture
@@ -15,6 +16,8 @@ from carecom_core.imaging.pixels import Array
 from carecom_core.products.facts import Facts
 from carecom_core.products.product import Product, View
 from carecom_core.renderers.contract import Order, Renderer
+from carecom_core.scene.arranging import Wish, arrange, with_setting
+from carecom_core.scene.facing import facing
 from carecom_core.scene.placement import Limits, Placement
 from carecom_core.scene.places import Place
 from carecom_core.scene.scene import Scene
@@ -72,11 +75,18 @@ def _beside(neighbour: Stand, profile: Profile, side: int) -> Stand:
 
 
 def group_orders(
-    products: Sequence[Product], scene: Scene, placement: Placement, box: Box | None, seed: int
+    products: Sequence[Product],
+    scene: Scene,
+    wish: Wish,
+    mode: ReadPlate | None,
+    placement: Placement,
 ) -> list[Order]:
     """From the back to the front. Products that belong on one surface stand together."""
     if not 2 <= len(products) <= MOST_PRODUCTS:
         raise UserError(f"a group has 2 to {MOST_PRODUCTS} products, and this has {len(products)}")
+    box, (scene, _) = wish.box, with_setting(scene, wish, mode, placement)
+    if scene.setting:
+        products = [facing(each, scene, placement.angle_of) for each in products]
     together = bool(box or scene.stage.spots)
     known = [placement.profile(product, needs_home=not together) for product in products]
     parties = defaultdict(list)
@@ -92,10 +102,13 @@ def group_orders(
         else:
             taken = [each.box.mask(scene.plate.size) > 0 for each in orders]
             limits = Limits(forbidden=np.logical_or.reduce(taken) if taken else None)
-            place = placement.find(whole, scene, 1, seed, limits).places[0]
+            place = placement.find(whole, scene, 1, wish.seed, limits).places[0]
         for index, own in zip(members, _boxes(corners, place.box), strict=True):
             notes = tuple(f"product {index + 1}: {note}" for note in known[index][1])
-            orders.append(Order(products[index], scene, own, seed, place.flags, notes))
+            product = replace(products[index], hero_is_named=True)
+            order = arrange(product, scene, replace(wish, box=own), mode, placement)
+            flags, notes = place.flags + order.flags, notes + order.notes
+            orders.append(replace(order, flags=flags, notes=notes))
     return sorted(orders, key=lambda order: order.box.y2)
 
 

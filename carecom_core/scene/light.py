@@ -1,125 +1,44 @@
-"""What a background says about its light and its camera. Every figure is a cautious estimate."""
+"""A picture's light: what was read, with what a person said in its place."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
-from carecom_core.imaging.box import Box
-from carecom_core.imaging.picture import Picture
-from carecom_core.imaging.pixels import Array, blur, luminance, ramp, to_linear
+from carecom_core.imaging.pixels import luminance, to_linear
+from carecom_core.scene.scene import Scene
+from carecom_core.scene.stage import StageLight
+from ftopnet_core.light import Colour, Light
 
-SAMPLE = 128
-"""Half the side of the full-resolution patch that softness and grain are read from."""
-MOST_GRAIN = 0.012
-"""More than this, all over a picture, is likelier carpet or gravel than noise."""
-
-
-@dataclass(frozen=True)
-class Light:
-    exposure: float
-    """The gain, in linear light, for a product that was photographed well exposed."""
-    tint: Array
-    """The light's colour, at luminance 1."""
-    haze: float
-    """The linear level of the scene's blacks."""
-    direction: float
-    """Where shadows fall, in degrees: 0 is away from the camera and 90 is to the right."""
-    hardness: float
-    """0 for overcast, 1 for sun."""
-    softness: float
-    """The blur of the sharpest edges near the product, in pixels."""
-    grain: float
-    """The standard deviation of the noise, in encoded levels."""
+FROM_A_SIDE = Light(height=42, softness=0.5, strength=0.5)
+"""For a direction that is given where no key is known."""
+SUNS_STRENGTH = 0.75
+DIMMEST_CHANNEL = 0.02
+"""Added to a colour, so that black is a neutral light and not none."""
 
 
-@dataclass(frozen=True, eq=False)
-class Lighting:
-    """What the whole plate says, from which the light at any place follows."""
-
-    plate: Picture
-    level: Array
-    """Linear luminance, small."""
-    white: float
-    evidence: float
-    """0 for a plain backdrop, which shows its own colour and tells nothing of the light."""
-    tint: Array
-    grains: list[float]
-    """One for each quarter of the plate."""
-
-    @classmethod
-    def of(cls, plate: Picture) -> Lighting:
-        linear = to_linear(plate.thumbnail(64))
-        level = luminance(linear)
-        width, height = plate.size
-        quarters = [
-            _patch(plate, width * x // 4, height * y // 4, SAMPLE // 2)
-            for x, y in ((1, 1), (3, 1), (1, 3), (3, 3))
-        ]
-        return cls(
-            plate,
-            level,
-            white=np.percentile(linear.max(axis=2), 98),
-            evidence=float(ramp(np.sqrt(level).std(), 0.02, 0.12)),
-            tint=_tint(linear),
-            grains=list(map(_grain, quarters)),
-        )
-
-    def at(self, box: Box) -> Light:
-        plate, evidence = self.plate, self.evidence
-        near = to_linear(plate.thumbnail(48, box.grown(max(box.size) // 2, plate.size)))
-        near_level = luminance(near)
-        white = (self.white + np.percentile(near.max(axis=2), 95)) / 2
-        foot = _patch(plate, (box.x1 + box.x2) // 2, box.y2 - 1, SAMPLE)
-        dark, bright = np.percentile(near_level, [10, 90])
-        contrast = np.log((bright + 0.02) / (dark + 0.02))
-        return Light(
-            exposure=float(np.clip((white / 0.8) ** 0.45, 0.5, 1.03)) ** evidence,
-            tint=self.tint**evidence,
-            haze=min(0.012, 0.6 * float(np.percentile(self.level, 0.5))) * evidence,
-            direction=_direction(self.level, near_level),
-            hardness=float(ramp(contrast, 0.8, 3.5) * ramp(white, 0.3, 0.9)),
-            softness=_softness(foot),
-            grain=min(MOST_GRAIN, sorted([_grain(foot), *self.grains])[1]),
-        )
+def light_of(scene: Scene, said: StageLight = StageLight()) -> Light:
+    """`said` overrules the stage, which overrules the reading."""
+    said = said.over(scene.stage.light)
+    light = scene.setting.light if scene.setting else Light()
+    if said.shadow_direction is not None:
+        if light.height == Light.height:
+            light = replace(FROM_A_SIDE, colour=light.colour, ambient=light.ambient)
+        light = replace(light, direction=said.shadow_direction)
+    if said.shadow_softness is not None:
+        least = SUNS_STRENGTH * (1 - said.shadow_softness)
+        light = replace(light, softness=said.shadow_softness, strength=max(light.strength, least))
+    if said.shadow_strength is not None:
+        light = replace(light, strength=said.shadow_strength)
+    if said.light_height is not None:
+        light = replace(light, height=said.light_height)
+    if said.light_colour:
+        light = replace(light, colour=_colour(said.light_colour))
+    if said.ambient_colour:
+        light = replace(light, ambient=_colour(said.ambient_colour))
+    return light
 
 
-def _patch(background: Picture, x: int, y: int, reach: int) -> Array:
-    return luminance(background.crop(Box(x, y, x + 1, y + 1).grown(reach, background.size)))
-
-
-def _tint(linear: Array) -> Array:
-    """The colour of the bright, unclipped and nearly neutral surfaces."""
-    colours = linear.reshape(-1, 3) + 1e-4
-    neutrality = colours.min(axis=1) / colours.max(axis=1)
-    weight = luminance(colours) * neutrality**2 * (1.02 - ramp(colours.min(axis=1), 0.85, 0.97))
-    tint = np.clip((weight @ colours) / (weight @ luminance(colours)), 0.6, 1.5)
-    return tint / luminance(tint)
-
-
-def _direction(*levels: Array) -> float:
-    """Light fades the way that shadows fall, across walls and around objects. Edges do not count."""
-    slopes = np.concatenate([np.diff(np.log(level + 0.01), axis=1).ravel() for level in levels])
-    fading = -float((slopes * (np.abs(slopes) < 0.1)).sum()) / max(1, len(slopes))
-    return float(np.copysign(50 + 30 * np.tanh(abs(fading) / 0.004), fading))
-
-
-def _softness(patch: Array) -> float:
-    """A further blur flattens a sharp edge by more than a soft one; the ratio gives its width."""
-    fine, coarse = (ndimage.gaussian_gradient_magnitude(patch, sigma) for sigma in (1.0, 2.5))
-    edges = coarse > max(0.006, float(np.percentile(coarse, 95)))
-    if edges.sum() < 50:
-        return 0.0
-    ratio = max(1.02, float(np.percentile(fine[edges] / coarse[edges], 90))) ** 2
-    return float(np.sqrt(max(0.0, (2.5**2 - ratio) / (ratio - 1))))
-
-
-def _grain(patch: Array) -> float:
-    """The fine variation of the smoothest tiles; elsewhere it would be texture."""
-    height, width = (side // 16 * 16 for side in patch.shape)
-    if not height or not width:
-        return 0.0
-    tiles = (patch - blur(patch, 1.0))[:height, :width].reshape(height // 16, 16, width // 16, 16)
-    return 1.2 * float(np.percentile(tiles.std(axis=(1, 3)), 15))
+def _colour(hexadecimal: str) -> Colour:
+    linear = to_linear(np.array(list(bytes.fromhex(hexadecimal[1:]))) / 255) + DIMMEST_CHANNEL
+    red, green, blue = (linear / luminance(linear)).tolist()
+    return red, green, blue

@@ -16,11 +16,14 @@ from carecom_core.imaging.pixels import Array
 from carecom_core.products.product import Product, View
 from carecom_core.renderers.contract import Order
 from carecom_core.scene.places import Found, Place, flags_for
-from carecom_core.scene.profiles import Profiles, cutout_of, in_srgb
+from carecom_core.scene.profiles import Profiles, cutout_of, in_srgb, small_cutout
 from carecom_core.scene.scene import Scene
+from carecom_core.scene.setting import Setting, arrays_of
+from carecom_core.scene.shelf import Shelf
 from carecom_core.scene.stage import Stage
 from carecom_core.scene.staging import on_spots
 from carecom_core.support.errors import UserError
+from carecom_core.support.stash import Arrays
 from ftopnet_core.profile import Profile
 
 if TYPE_CHECKING:
@@ -47,11 +50,36 @@ class Limits:
 class Placement:
     """Remembers what it saw of each picture for as long as the picture lives."""
 
-    def __init__(self, placer: Callable[[], Placer], recogniser: Callable[[], Recogniser]) -> None:
-        """Each is called before every use, and only then. It should keep what it loads."""
-        self.placer, self._profiles = placer, Profiles(recogniser)
+    def __init__(
+        self, placer: Callable[[], Placer], recogniser: Callable[[], Recogniser], shelf: Shelf
+    ) -> None:
+        """Each model is called before every use, and only then. It should keep what it loads."""
+        self.placer, self._profiles, self.shelf = placer, Profiles(recogniser), shelf
         self._products = WeakKeyDictionary[View, "SeenProduct"]()
         self._backgrounds = WeakKeyDictionary[Picture, "SeenBackground"]()
+        self._settings = WeakKeyDictionary[Picture, Setting | None]()
+        self._scenes = WeakKeyDictionary[Scene, Scene]()
+        self._angles = WeakKeyDictionary[View, float]()
+
+    def read(self, scene: Scene) -> Scene:
+        """With its `setting`, from the same look at the plate that places products on it."""
+        if scene.setting:
+            return scene
+        if (plate := scene.plate) not in self._settings:
+            self._settings[plate] = self._setting(plate)
+        if not (setting := self._settings[plate]):
+            return scene
+        return self._scenes.setdefault(scene, replace(scene, setting=setting))
+
+    def angle_of(self, view: View) -> float:
+        """Degrees that its photo looks down at the product."""
+
+        def read() -> Arrays:
+            return {"angle": np.array(self.placer().angle_of(cutout_of(view)))}
+
+        if view not in self._angles:
+            self._angles[view] = self.shelf.kept(small_cutout(view), read)["angle"].item()
+        return self._angles[view]
 
     def find(
         self,
@@ -72,7 +100,8 @@ class Placement:
             (spot.at, spot.frame_height_cm or self._scale_at(spot.at, scene, depth))
             for spot in scene.stage.spots[:count]
         ]
-        return replace(on_spots(profile, scene, spots, limits.sides, limits.forbidden), notes=notes)
+        found = on_spots(profile, scene, spots, limits.sides, limits.forbidden)
+        return replace(found, notes=notes, stance=profile.stance)
 
     def order(
         self,
@@ -95,7 +124,7 @@ class Placement:
         place = fresh[0] if fresh else places[len(avoid) % len(places)]
         repeats = not fresh or rank > len(places)
         flags = (*place.flags, NO_NEW_PLACE) if repeats else place.flags
-        return Order(product, scene, place.box, seed, flags, found.notes)
+        return Order(product, scene, place.box, seed, flags, found.notes, found.stance)
 
     def profile(self, product: Product, *, needs_home: bool) -> tuple[Profile, tuple[str, ...]]:
         """Also says what was assumed."""
@@ -138,19 +167,14 @@ class Placement:
                 found.boxes.tolist(), found.scores.tolist(), found.doubts, strict=True
             )
         ]
-        return Found(places, found.heat.numpy(), notes)
+        return Found(places, found.heat.numpy(), notes, profile.stance if profile else None)
 
     def _seen(self, scene: Scene, depth: Depth | None) -> SeenBackground:
         """With what the depth map and then the stage say in place of the reading."""
-        from carecom_core.imaging.tensors import to_batch
         from carecom_core.scene.corrections import staged
         from ftopnet_core.reading.depth import with_depth
 
-        placer, plate, stage = self.placer(), scene.plate, scene.stage
-        if plate not in self._backgrounds:
-            picture = to_batch([in_srgb(plate.thumbnail(THUMBNAIL), plate.profile)])[0]
-            self._backgrounds[plate] = placer.see_background(picture, plate.size[0] / plate.size[1])
-        seen = self._backgrounds[plate]
+        placer, stage, seen = self.placer(), scene.stage, self._plain(scene.plate)
         if not (depth or _corrects_reading(stage)):
             return seen
         if not (placer.settles and seen.reading):
@@ -162,12 +186,33 @@ class Placement:
         # FTOPNet saw none of that, so its proposals are left out.
         return replace(seen, reading=staged(reading, stage), encoded=None)
 
+    def _setting(self, plate: Picture) -> Setting | None:
+        def read() -> Arrays:
+            reading = self._plain(plate).reading
+            return arrays_of(reading) if reading else {}
+
+        arrays = self.shelf.kept(_small(plate), read)
+        return Setting.of(plate, arrays) if arrays else None
+
+    def _plain(self, plate: Picture) -> SeenBackground:
+        from carecom_core.imaging.tensors import to_batch
+
+        if plate not in self._backgrounds:
+            picture = to_batch([_small(plate)])[0]
+            shape = plate.size[0] / plate.size[1]
+            self._backgrounds[plate] = self.placer().see_background(picture, shape)
+        return self._backgrounds[plate]
+
     def _scale_at(self, at: tuple[float, float], scene: Scene, depth: Depth | None) -> float:
         from carecom_core.scene.corrections import frame_height_cm
 
         reading = self._seen(scene, depth).reading
         assert reading
         return frame_height_cm(reading, at)
+
+
+def _small(plate: Picture) -> Array:
+    return in_srgb(plate.thumbnail(THUMBNAIL), plate.profile)
 
 
 def _corrects_reading(stage: Stage) -> bool:

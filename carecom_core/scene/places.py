@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.pixels import Array
-from ftopnet_core.profile import Doubt, Profile
+from ftopnet_core.profile import Doubt, Profile, Stance
 
 DOUBTS: dict[Doubt, str] = {
     "unsupported": "no free {home} was found for it",
@@ -30,6 +30,7 @@ class Found:
     heat: Array
     notes: tuple[str, ...] = ()
     """What was assumed of the product."""
+    stance: Stance | None = None
 
 
 def flags_for(doubts: Iterable[Doubt], profile: Profile | None) -> tuple[Flag, ...]:

@@ -51,12 +51,16 @@ class Profiles:
         return self._beliefs.get(hero, {})
 
 
+def small_cutout(view: View) -> Array:
+    """RGBA and in sRGB, as the placement models take it."""
+    rgba = view.cutout.thumbnail(CUTOUT_SIZE)
+    return np.dstack([in_srgb(rgba[..., :3], view.profile), rgba[..., 3]])
+
+
 def cutout_of(view: View) -> Tensor:
-    """Small, RGBA and in sRGB, as the placement models take it."""
     from carecom_core.imaging.tensors import to_batch
 
-    rgba = view.cutout.thumbnail(CUTOUT_SIZE)
-    return to_batch([np.dstack([in_srgb(rgba[..., :3], view.profile), rgba[..., 3]])])[0]
+    return to_batch([small_cutout(view)])[0]
 
 
 def in_srgb(pixels: Array, profile: bytes | None) -> Array:

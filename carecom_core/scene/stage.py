@@ -26,6 +26,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Point = tuple[Share, Share]
 Polygon = Annotated[tuple[Point, ...], Field(min_length=3, max_length=10_000)]
 Centimetres = Annotated[float, Field(ge=1, le=100_000)]
+HexColour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
 
 
 class _Part(BaseModel, frozen=True, extra="forbid"):
@@ -50,8 +51,18 @@ class Patch(_Part, frozen=True):
 
 
 class StageLight(_Part, frozen=True):
+    """None is left to the reading. Options and a table's columns have the same names."""
+
     shadow_direction: Annotated[float, Field(ge=-180, le=180)] | None = None
     shadow_softness: Share | None = None
+    shadow_strength: Share | None = None
+    light_height: Annotated[float, Field(ge=5, le=90)] | None = None
+    light_colour: HexColour | None = None
+    ambient_colour: HexColour | None = None
+
+    def over(self, other: StageLight) -> StageLight:
+        """This, with `other` filling the gaps."""
+        return other.model_copy(update=self.model_dump(exclude_none=True))
 
 
 class Stage(_Part, frozen=True):
@@ -64,10 +75,16 @@ class Stage(_Part, frozen=True):
     keep_out: tuple[Polygon, ...] = ()
     in_front: tuple[Polygon, ...] = ()
     light: StageLight = StageLight()
+    gloss: Share | None = None
+    """How strongly the surface reflects a product."""
+    wall_turn: Annotated[float, Field(ge=-70, le=70)] | None = None
+    """Degrees: 0 faces the camera, and more recedes to the right."""
+    read_plate: bool = False
+    """Whether its light and surfaces are read, even if the spots leave nothing to place."""
 
     @property
     def places_alone(self) -> bool:
-        """Whether no model need read the plate."""
+        """Whether no model is needed to place a product."""
         return bool(self.spots) and all(spot.frame_height_cm for spot in self.spots)
 
 

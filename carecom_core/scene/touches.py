@@ -1,14 +1,13 @@
-"""What an artist says of one picture's scene, in place of its plate's stage."""
+"""What an artist says of one picture's areas, in place of its plate's stage."""
 
 from pydantic import BaseModel
 
-from carecom_core.scene.stage import Polygon, Stage, StageLight
+from carecom_core.scene.stage import Polygon, Stage
 
 
 class Touches(BaseModel, frozen=True, extra="forbid"):
     """None leaves that part to the stage."""
 
-    light: StageLight | None = None
     keep_out: tuple[Polygon, ...] | None = None
     in_front: tuple[Polygon, ...] | None = None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -11,6 +11,8 @@ from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, max_pool2d
 
 from ftopnet_core.backbone import Backbone
 from ftopnet_core.geometry import squash
+from ftopnet_core.light import Light
+from ftopnet_core.reading.lighting import LightReader, tokens_of
 from ftopnet_core.reading.reader import Outputs, Panel
 from ftopnet_core.reading.sight import grid_for, look
 
@@ -40,6 +42,10 @@ class Reading:
     """(CELLS, CELLS): the strength of the finest edges nearby."""
     tokens: Tensor
     """(TOKENS_A_SIDE ** 2, width): the reader's features, which FTOPNet may start from."""
+    light: Light = Light()
+    gloss: float = 0.0
+    camera_pitch: float | None = None
+    """With the light reader's opinion. `pitch` falls short on photos from above."""
 
     @classmethod
     def of(cls, outputs: Outputs, shape: float, sharpness: Tensor | None = None) -> Reading:
@@ -57,10 +63,21 @@ class Reading:
         )
 
 
-def read(backbone: Backbone, reader: Panel, picture: Tensor, shape: float) -> Reading:
+def read(
+    backbone: Backbone,
+    reader: Panel,
+    picture: Tensor,
+    shape: float,
+    light_reader: LightReader | None = None,
+) -> Reading:
     sight = look(backbone, picture, grid_for(shape, PATCHES))
     outputs = reader(sight.whole[None].float(), sight.patches[None].float())
-    return Reading.of(outputs, shape, sharpness_of(picture))
+    reading = Reading.of(outputs, shape, sharpness_of(picture))
+    if light_reader is None:
+        return reading
+    clues = light_reader(tokens_of(sight.patches)[None])
+    pitch = clues.camera_pitch(reading.pitch)
+    return replace(reading, light=clues.light(), gloss=clues.glossiness(), camera_pitch=pitch)
 
 
 def sharpness_of(picture: Tensor) -> Tensor:

@@ -28,9 +28,17 @@ class HubModel:
     def folder_name(self) -> str:
         return self.repository.rpartition("/")[2]
 
+    def is_at_hand(self, folder: Path | None) -> bool:
+        """Whether it can be loaded without a download."""
+        in_cache = (cached(self.repository, name, self.revision) for name in self.files)
+        return self._is_in(folder) or all(in_cache)
+
+    def _is_in(self, folder: Path | None) -> bool:
+        return folder is not None and all((folder / name).is_file() for name in self.files)
+
     def locate(self, folder: Path | None) -> Path:
         """`folder` if it holds the files; else their place in the cache, fetched if need be."""
-        if folder and all((folder / name).is_file() for name in self.files):
+        if folder and self._is_in(folder):
             return folder
         paths = [cached(self.repository, name, self.revision) for name in self.files]
         if not all(paths):

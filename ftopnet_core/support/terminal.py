@@ -99,8 +99,8 @@ def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> 
     # diffusers remarks on packages that we never use, and the hub on each retry of a download.
     for library in ("DIFFUSERS", "HF_HUB"):
         os.environ.setdefault(f"{library}_VERBOSITY", "error")
-    arguments = parser.parse_args(argv)
     try:
+        arguments = parser.parse_args(argv)
         return int(arguments.run(arguments) or 0)
     except UserError as error:
         message, status = str(error), 1

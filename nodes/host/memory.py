@@ -15,13 +15,14 @@ from torch import nn
 from carecom_core.products.cutting.cutter import Cutter
 from carecom_core.products.cutting.models import CuttingModels
 from carecom_core.scene.placement import Placement
+from carecom_core.scene.shelf import Shelf
 from carecom_core.support.errors import UserError
 from carecom_core.support.hardware import compute_dtype, wide_range_dtype
 from ftopnet_core.methods import Method
-from ftopnet_core.models import CLIP
+from ftopnet_core.models import CLIP, SHIPPED
 from ftopnet_core.placer import Placer
 from ftopnet_core.recogniser import Recogniser
-from ftopnet_core.storage import SHIPPED, load_kinds
+from ftopnet_core.storage import load_kinds
 
 from . import folders
 from .progress import Progress
@@ -89,7 +90,8 @@ def _placement(method: Method, weights: Path, _stamps: tuple[int, ...]) -> Place
             hosted_dtype()
         )
 
-    return Placement(_on_demand(placer), _on_demand(recogniser))
+    shelf = Shelf(method, weights, folders.dinov2())
+    return Placement(_on_demand(placer), _on_demand(recogniser), shelf)
 
 
 def _on_demand(build: Callable[[], M]) -> Callable[[], M]:

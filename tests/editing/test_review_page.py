@@ -85,7 +85,7 @@ def test_every_gesture_reaches_the_picture_and_outlives_a_rerun(browser, carecom
     choice = Store(out).decision("bottle/table").choice
     assert box_of(out, "bottle/table") == pytest.approx(shown, abs=3)
     assert choice.view == "2.png" and len(choice.touches.keep_out) == 1
-    assert choice.touches.light.shadow_direction == pytest.approx(-90, abs=3)
+    assert choice.light.shadow_direction == pytest.approx(-90, abs=3)
     changed = (pixels(out / "bottle/table.png") != pixels(job["backgrounds"] / "table.jpg")).any(2)
     assert changed[400, 385] and not changed[400, 320]  # Beside the vase, and on it.
     assert pictures_under(out)["<i>ball/table.png"] == before["<i>ball/table.png"]

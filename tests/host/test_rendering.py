@@ -27,6 +27,7 @@ def test_exact_equals_the_command_and_keeps_the_background(host, carecom, tmp_pa
         views=loaded,
         view_masks=loaded.out(1),
         box=graph.box(3541, 1661, 3841, 2161),
+        read_plate="never",
     )
     saved, mask = graph.CareComSavePicture(image=made), graph.show_mask(made.out(1))
     result = graph.run()

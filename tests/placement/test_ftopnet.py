@@ -12,7 +12,8 @@ from ftopnet_core.ftopnet.losses import discriminator_loss, diversity_loss
 from ftopnet_core.ftopnet.model import FTOPNet, Placements
 from ftopnet_core.ftopnet.training import Schedule, train_ftopnet
 from ftopnet_core.geometry import aspect_of
-from ftopnet_core.storage import SHIPPED, load_scorer
+from ftopnet_core.models import SHIPPED
+from ftopnet_core.storage import load_scorer
 from ftopnet_core.support.loop import Run, Step
 from ftopnet_core.teaching import TaughtPairs
 from support.inputs import noise_plate, save

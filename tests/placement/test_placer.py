@@ -14,10 +14,11 @@ from ftopnet_core.data.murecom import read_murecom
 from ftopnet_core.evaluation import agreement
 from ftopnet_core.geometry import aspect_of, box_means, rasterise, to_boxes, to_placements
 from ftopnet_core.methods import METHODS
+from ftopnet_core.models import SHIPPED
 from ftopnet_core.placer import Placer
 from ftopnet_core.recogniser import Recogniser
 from ftopnet_core.scorer.hiding import GRID, HIDDEN_CELLS, visible_cells
-from ftopnet_core.storage import SHIPPED, load_kinds
+from ftopnet_core.storage import load_kinds
 from ftopnet_core.support.errors import UserError
 from support.inputs import disc, flat_plate, labelled_box, noise_plate, product_of
 

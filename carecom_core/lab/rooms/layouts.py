@@ -38,6 +38,9 @@ class Shot:
         return self.target + self.distance * backwards
 
 
+Layout = Callable[[Stagehand], Shot]
+
+
 def room(hand: Stagehand) -> Shot:
     _furnished(hand)
     frame = _spread(hand, 1.3, 4.2)
@@ -97,6 +100,20 @@ def flat_lay(hand: Stagehand) -> Shot:
     return Shot(
         np.zeros(3), frame, pitch, hand.rng.choice([0, hand.between(-45, 45)]), hand.between(15, 30)
     )
+
+
+def still_life(hand: Stagehand) -> Shot:
+    """A few things on a wide table, often before a wall."""
+    frame, back = _spread(hand, 0.25, 1.1), hand.between(0.25, 0.9)
+    hand.add(block(8, 0.04, 3), hand.palette.top(), (0, -0.04, 1.5 - back), Surface.TABLE)
+    if hand.chance(0.5):
+        hand.add(block(14, 3, 0.1), hand.palette.wall(), (0, -1, -back - 0.05), Surface.WALL)
+    props.scatter(hand, 1.3 * frame, min(frame, 2 * back), hand.rng.randint(1, 5), props.STANDING)
+    pitch = hand.rng.choice([hand.between(3, 15), hand.between(10, 30), hand.between(25, 60)])
+    target = np.array([0, frame * hand.between(0, 0.3) * (pitch < 30), 0])
+    bokeh = hand.between(0, 0.006) / frame * hand.chance(0.5)
+    yaw = hand.rng.choice([0, hand.between(-30, 30)])
+    return Shot(target, frame, pitch, yaw, hand.between(20, 40), bokeh)
 
 
 def podium(hand: Stagehand) -> Shot:
@@ -246,7 +263,7 @@ def _spread(hand: Stagehand, low: float, high: float) -> float:
 
 
 FITTINGS, FITTING_ODDS = (_bare, _hung_picture, _window, _door), (11, 5, 3, 1)
-LAYOUTS: dict[Callable[[Stagehand], Shot], int] = {
+LAYOUTS: dict[Layout, int] = {
     room: 42,
     table_top: 32,
     flat_lay: 12,

@@ -27,12 +27,12 @@ class Material:
 
 
 class Assets:
-    """`index.csv` lists scanned products, environments and textures. Its test split is left out."""
+    """`index.csv` lists scanned products, environments and textures. One split is used."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, split: str = "train") -> None:
         require_file(folder / "index.csv")
         with (folder / "index.csv").open(encoding="utf-8") as file:
-            self._rows = [row for row in csv.DictReader(file) if row["split"] == "train"]
+            self._rows = [row for row in csv.DictReader(file) if row["split"] == split]
         self.folder, self.texture = folder, cache(self._texture)
 
     def pick(self, rng: random.Random, kind: str, **traits: tuple[str, ...]) -> dict[str, str]:

@@ -9,13 +9,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import drjit as dr
 import mitsuba as mi
 import numpy as np
 
 from carecom_core.imaging.box import Size
 from carecom_core.imaging.pixels import Array, luminance
 from carecom_core.lab.rooms.darkroom import defocused, denoised, developed
-from carecom_core.lab.rooms.layouts import LAYOUTS, Shot
+from carecom_core.lab.rooms.layouts import LAYOUTS, Layout, Shot
 from carecom_core.lab.rooms.materials import Assets, Material
 from carecom_core.lab.rooms.meshes import Mesh, motion
 from carecom_core.lab.rooms.stagehand import Part, Stagehand
@@ -43,16 +44,24 @@ class Geometry:
     normal: Array
     depth: Array
     surfaces: Array
+    position: Array
+
+
+def start_mitsuba() -> None:
+    mi.set_variant("scalar_rgb")
+    mi.set_log_level(mi.LogLevel.Error)
+    if dr.thread_count() < 2:  # With one thread, reading an EXR file never returns.
+        dr.set_thread_count(2)
 
 
 def render(assets: Assets, seed: int) -> Labelled:
-    mi.set_variant("scalar_rgb")
-    mi.set_log_level(mi.LogLevel.Error)
+    start_mitsuba()
     rng = random.Random(seed)
-    scene, shot = _staged(assets, rng)
-    seen = _geometry(scene, shot, SIZE)
+    (layout,) = rng.choices(list(LAYOUTS), list(LAYOUTS.values()))
+    scene, shot = staged(assets, rng, layout)
+    seen = geometry_of(scene, shot, SIZE)
     path = {"type": "path", "max_depth": BOUNCES}
-    light = _traced(scene, shot, LIGHT_SIZE, path, LIGHT_SAMPLES)
+    light = traced(scene, shot, LIGHT_SIZE, path, LIGHT_SAMPLES)
     linear = denoised(light, seen.albedo, seen.normal, seen.depth)
     spans = 2 * seen.depth * math.tan(math.radians(shot.fov) / 2)
     is_measured = (seen.depth < FAR) & (seen.surfaces != UNKNOWN) & shot.has_scale
@@ -64,23 +73,30 @@ def render(assets: Assets, seed: int) -> Labelled:
     )
 
 
-def _staged(assets: Assets, rng: random.Random) -> tuple[Any, Shot]:
+def staged(assets: Assets, rng: random.Random, layout: Layout) -> tuple[Any, Shot]:
     """A set is built again until the camera has a clear view of some free surface."""
-    (layout,) = rng.choices(list(LAYOUTS), list(LAYOUTS.values()))
     while True:
         hand = Stagehand(assets, rng)
         shot = layout(hand)
         with tempfile.TemporaryDirectory() as scratch:
-            scene = mi.load_dict(_described(hand, shot, Path(scratch)), parallel=False)
-        seen = _geometry(scene, shot, PREVIEW_SIZE)
+            scene = mi.load_dict(described(hand, shot, Path(scratch)), parallel=False)
+        seen = geometry_of(scene, shot, PREVIEW_SIZE)
         occupied = seen.surfaces == Surface.OCCUPIED
         in_the_way = occupied & (seen.depth < 0.5 * shot.distance)
         if 1 - occupied.mean() > LEAST_FREE and in_the_way.mean() < MOST_IN_THE_WAY:
             return scene, shot
 
 
-def _traced(scene: Any, shot: Shot, size: Size, integrator: dict[str, Any], samples: int) -> Array:
+def traced(
+    scene: Any,
+    shot: Shot,
+    size: Size,
+    integrator: dict[str, Any],
+    samples: int,
+    channels: str = "rgb",
+) -> Array:
     film = {"type": "hdrfilm", "width": size[0], "height": size[1], "rfilter": {"type": "box"}}
+    film["pixel_format"] = channels
     pose = mi.ScalarTransform4f().look_at(shot.eye.tolist(), shot.target.tolist(), [0, 1, 0])
     camera = {
         "type": "perspective",
@@ -93,9 +109,9 @@ def _traced(scene: Any, shot: Shot, size: Size, integrator: dict[str, Any], samp
     return np.array(mi.render(scene, sensor=sensor, integrator=tracer, spp=samples))
 
 
-def _geometry(scene: Any, shot: Shot, size: Size) -> Geometry:
+def geometry_of(scene: Any, shot: Shot, size: Size) -> Geometry:
     outputs = {"type": "aov", "aovs": "a:albedo,n:sh_normal,p:position,t:uv"}
-    planes = _traced(scene, shot, size, outputs, 2)[..., -11:]
+    planes = traced(scene, shot, size, outputs, 2)[..., -11:]
     albedo, normal, position, uv = np.split(planes, [3, 6, 9], axis=2)
     depth = (position - shot.eye) @ (shot.target - shot.eye) / shot.distance
     depth = np.where(normal.any(axis=2), depth.clip(1e-3, FAR), FAR)
@@ -104,12 +120,12 @@ def _geometry(scene: Any, shot: Shot, size: Size) -> Geometry:
     surfaces = np.where(apart.min(axis=2) < TILES[1] / 4, apart.argmin(axis=2), UNKNOWN)
     for surface, least in LEVEL.items():
         surfaces[(surfaces == surface) & (normal[..., 1] < least)] = Surface.OCCUPIED
-    return Geometry(albedo, normal, depth, surfaces.astype(np.uint8))
+    return Geometry(albedo, normal, depth, surfaces.astype(np.uint8), position)
 
 
-def _described(hand: Stagehand, shot: Shot, scratch: Path) -> dict[str, Any]:
+def described(hand: Stagehand, shot: Shot, scratch: Path) -> dict[str, Any]:
     rng, folder, transform = hand.rng, hand.assets.folder, mi.ScalarTransform4f
-    environment = _environment(
+    environment = environment_of(
         folder / hand.assets.pick(rng, "env", setting=(shot.setting,))["file"]
     )
     scene: dict[str, Any] = {
@@ -141,7 +157,7 @@ def _described(hand: Stagehand, shot: Shot, scratch: Path) -> dict[str, Any]:
 
 
 @cache
-def _environment(path: Path) -> Array:
+def environment_of(path: Path) -> Array:
     """At a mean luminance of 1."""
     radiance = np.array(mi.Bitmap(str(path)), np.float32)[..., :3].clip(0)
     return np.ascontiguousarray(radiance / luminance(radiance).mean())

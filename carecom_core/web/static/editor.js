@@ -54,7 +54,7 @@ export class Editor {
     });
     this.softness = element("input", { type: "range", min: "0", max: "1", step: "0.05" });
     this.softness.onchange = () =>
-      this.#commit({ light: { ...this.shown.light, shadow_softness: this.softness.valueAsNumber } });
+      this.#commit({ light: { ...this.edit.light, shadow_softness: this.softness.valueAsNumber } });
     this.undo = button("Undo", () => this.#travel(this.#past, this.#future), "Ctrl+Z");
     const reset = button(
       "Reset",
@@ -78,7 +78,8 @@ export class Editor {
 
   /** @returns {Arrangement} */
   get shown() {
-    return { ...this.opening.base, ...this.edit };
+    const { base } = this.opening;
+    return { ...base, ...this.edit, light: { ...base.light, ...this.edit.light } };
   }
 
   get aspect() {

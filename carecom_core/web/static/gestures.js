@@ -18,7 +18,7 @@ const SIZE_KEYS = { "+": 1, "=": 1, "-": -1, _: -1 };
  * @returns {(point: Point, event: PointerEvent) => Edit}
  */
 export function dragging(editor, part, start) {
-  const { box, light } = editor.shown;
+  const { box } = editor.shown;
   const foot = footOf(box);
   /** @param {Point} point */
   const fromFoot = (point) => editor.board.between(foot, point);
@@ -29,9 +29,8 @@ export function dragging(editor, part, start) {
   if (part === "shadow") {
     return (point) => {
       const [across, down] = fromFoot(point);
-      return {
-        light: { ...light, shadow_direction: Math.round((Math.atan2(across, -down) * 180) / Math.PI) },
-      };
+      const shadow_direction = Math.round((Math.atan2(across, -down) * 180) / Math.PI);
+      return { light: { ...editor.edit.light, shadow_direction } };
     };
   }
   const grip = part === "product" ? start : foot;

@@ -18,7 +18,7 @@ interface Arrangement {
 }
 
 /** What the artist has changed. */
-type Edit = Partial<Arrangement>;
+type Edit = Partial<Omit<Arrangement, "light">> & { light?: Partial<Light> };
 
 interface Opening {
   token: string;

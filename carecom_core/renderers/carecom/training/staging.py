@@ -1,6 +1,7 @@
 """Surroundings for a view that has none, so that a model does not learn its backdrop."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from carecom_core.imaging.box import Box
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import LANCZOS, Array, mix, ramp, resize, to_depth
 from carecom_core.lab.studio.world import bare_table
-from carecom_core.products.product import View
+from carecom_core.products.product import Product, View
+from carecom_core.renderers.contract import Order
 from carecom_core.renderers.exact.renderer import render_exact
 from carecom_core.scene.scene import Scene
 
@@ -29,9 +31,8 @@ def set_in_a_scene(view: View, rng: random.Random) -> View:
     plate = Picture(to_depth(pixels, np.uint8))
     corner = (side - extent) // 2
     look = Look(shadow_direction=rng.uniform(-100, 100), shadow_softness=rng.random())
-    layers = render_exact(
-        view, Scene(plate), Box(corner, corner, corner + extent, corner + extent), look
-    )
+    box = Box(corner, corner, corner + extent, corner + extent)
+    layers = render_exact(Order(Product((replace(view, profile=None),)), Scene(plate), box), look)
     return View.of(layers.onto(plate).pixels, layers.box.placed(layers.product.alpha, plate.size))
 
 

@@ -1,0 +1,71 @@
+"""Choosing the view of a product whose angle suits a scene's camera."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from carecom_core.imaging.flags import Flag
+from carecom_core.imaging.pixels import Array
+from carecom_core.products.product import Product, View
+from carecom_core.renderers.contract import Order
+from carecom_core.scene.camera import Camera
+from carecom_core.scene.scene import Scene
+from ftopnet_core.light import TOP_DOWN
+
+USUAL_ROW = 0.7
+"""Of the plate's height: where products mostly stand."""
+HEROS_LEAD = 6.0
+"""Degrees by which another view must suit better than the first, which is usually the best photo."""
+USUAL_ANGLE, GAIN, GAIN_AMONG_VIEWS = 37.0, 1.2, 1.4
+TOLERANCE = 40.0
+"""Degrees. Beyond this a view plainly does not suit."""
+
+
+def facing(product: Product, scene: Scene, angle_of: Callable[[View], float]) -> Product:
+    """With the best view as its hero, unless one was named."""
+    is_named = product.hero_is_named or product.hero_index
+    if is_named or len(product.views) == 1 or product.facts.stance == "hanging":
+        return product
+    misses = np.abs(_spread_out(np.array(list(map(angle_of, product.views)))) - _wanted(scene))
+    misses[0] -= HEROS_LEAD
+    best = int(misses.argmin())
+    return _with_hero(product, best) if best else product
+
+
+def view_flags(order: Order, angle_of: Callable[[View], float]) -> tuple[Flag, ...]:
+    """On a flat lay any view passes, as the product on its back, unless it is known to stand."""
+    hero, stance = order.product.hero, order.product.facts.stance or order.stance
+    wanted = _wanted(order.scene)
+    if hero.is_card or stance == "hanging" or (wanted > TOP_DOWN and stance != "standing"):
+        return ()
+    if abs((angle := angle_of(hero)) - wanted) <= TOLERANCE:
+        return ()
+    message = (
+        f"the view does not suit: the camera looks down by about {wanted:.0f} degrees, "
+        f"and the product's photo by about {angle:.0f}; add or name a view from that height"
+    )
+    return (Flag("view", message),)
+
+
+def _wanted(scene: Scene) -> float:
+    assert scene.pitch is not None
+    size = scene.plate.size
+    return min(max(Camera(size, scene.pitch).angle_at(USUAL_ROW * size[1]), 0), 90)
+
+
+def _spread_out(angles: Array) -> Array:
+    """Estimates for things that the model never saw shrink towards the middle. This undoes it."""
+    mean = angles.mean()
+    spread = USUAL_ANGLE + GAIN * (mean - USUAL_ANGLE) + GAIN_AMONG_VIEWS * (angles - mean)
+    return np.asarray(spread)
+
+
+def _with_hero(product: Product, index: int) -> Product:
+    """A height is that of the first hero's picture. The width is what two views have in common."""
+    facts = product.facts
+    if facts.height_cm:
+        facts = replace(
+            facts, height_cm=facts.height_cm * product.hero.aspect / product.views[index].aspect
+        )
+    return replace(product, hero_index=index, facts=facts)
