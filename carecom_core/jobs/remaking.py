@@ -93,14 +93,15 @@ def _job(out: Path, records: list[Record], tools: Tools) -> Job:
 
 
 def _item(record: Record, out: Path, tools: Tools) -> Item:
-    request = record.request
+    if (request := record.request) is None:
+        raise UserError(f"{record.picture}: has never been drawn; run the job again")
     return Item(
         located(record.product, out, tools),
         located(record.background, out, tools),
-        request.seed if request else record.variant - 1,
+        request.seed,
         record.view,
         record.variant,
-        place=(request and request.place) or record.variant,
+        place=request.place or record.variant,
         adapter=located(record.adapter, out, tools) if record.adapter else None,
     )
 
