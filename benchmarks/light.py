@@ -25,6 +25,7 @@ REACH = 2
 """Shadows are compared within this many times the product's size of it."""
 VIEW_SETS = (5, 25, 50, 85), (5, 50, 85), (25, 85)
 FOUR_K = 3840, 2160
+AS_GIVEN = api.Exact(api.Look(read_plate="never"))
 
 
 def cases(studio, work, split, count):
@@ -89,7 +90,8 @@ def against_truth(all_cases, models):
         read = models.read(plain)
         scenes = {"given": replace(read, stage=true_stage(case)), "read": read, "unread": plain}
         for name, scene in scenes.items():
-            for measure, value in errors(case, api.compose(product, scene, view.bounds)).items():
+            made = api.compose(product, scene, view.bounds, AS_GIVEN)
+            for measure, value in errors(case, made).items():
                 scores[f"{measure}, light {name}"].append(value)
                 if measure == "shadow" and case["pitch"] <= TOP_DOWN:
                     scores[f"shadow without flat lays, light {name}"].append(value)

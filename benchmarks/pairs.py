@@ -46,10 +46,10 @@ def main():
             staged = api.Scene(plate, stage=api.Stage(**STAGES[row["plate"]]))
             for kind, scene, where in (
                 ("automatic", plate, placement),
-                ("boxed", placement.read(api.Scene(plate)), given_box(row, product, plate)),
+                ("boxed", plate, given_box(row, product, plate)),
                 ("staged", staged, placement),
             ):
-                made = api.compose(product, scene, where)
+                made = api.compose(product, scene, where, models=placement)
                 sheets[kind][name + " (flagged)" * bool(made.flags)] = Image.fromarray(
                     made.picture.pixels
                 )

@@ -1,7 +1,10 @@
 """Finetuning, catalogue runs, placement and the ablation nodes in the real host."""
 
+import asyncio
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 
+import aiohttp
 import numpy as np
 import psutil
 import pytest
@@ -119,6 +122,30 @@ def test_fifty_runs_leave_the_hosts_memory_flat(host):
 
     settled = memory_after(range(5))
     assert memory_after(range(5, 55)) - settled < 40e6
+
+
+def test_a_cancelled_node_says_so_in_place_of_the_time_left(host):
+    scene = Scene(host)
+    scene.graph.CareComFinetune(model=scene.model, product=scene.product, steps=88888)
+
+    async def last_words():
+        async with aiohttp.ClientSession() as http, http.ws_connect(host.url + "/ws") as socket:
+            prompt = host.queue(scene.graph.nodes)
+            while b" left" not in (said := await next_text(socket)):
+                pass
+            host.post("/interrupt", {})
+            assert host.wait(prompt).interrupted
+            while b" left" in said:
+                said = await next_text(socket)
+            return said
+
+    async def next_text(socket):
+        while not isinstance(data := (await socket.receive(timeout=120)).data, bytes):
+            pass
+        return data
+
+    with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop.
+        assert b"cancelled at" in pool.submit(asyncio.run, last_words()).result()
 
 
 def test_a_cancelled_catalogue_resumes_and_equals_the_commands(host, carecom, tmp_path):

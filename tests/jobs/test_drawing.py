@@ -47,6 +47,7 @@ def test_cancelling_at_37_of_100_keeps_them_in_flat_memory(tmp_path, monkeypatch
     def watch(done, total):
         most.append(len(alive))
         if done == 37 and total == 100:
+            assert (tmp_path / "out/review.html").exists()  # So a killed first run has one.
             raise KeyboardInterrupt
 
     monkeypatch.setattr(runner, "read_scene", tracked)
