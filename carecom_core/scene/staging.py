@@ -15,6 +15,8 @@ from ftopnet_core.profile import LEAST_KEPT, SMALLEST_SEEN, Doubt, Profile
 
 KEPT_OUT = Flag("place", "poor place: on the stage's spot, it reaches into a keep-out area")
 HEAT_SIZE = 64, 64
+CLEAR_OF_THE_FRAME = 0.92
+"""Of the largest size that fits: that of a product which has had to shrink."""
 
 
 def on_spots(
@@ -49,7 +51,8 @@ def _box_at(
         wanted = min(max(wanted, least), most)
     stands = profile.stance == "standing"
     headroom = y if stands else 2 * min(y, height - y)
-    tall = min(wanted, headroom, 2 * min(x, width - x) / profile.shape)
+    largest = min(headroom, 2 * min(x, width - x) / profile.shape)
+    tall = wanted if wanted <= largest + 1 else CLEAR_OF_THE_FRAME * largest
     bottom, half = y if stands else y + tall / 2, tall * profile.shape / 2
     shares = (x - half) / width, (bottom - tall) / height, (x + half) / width, bottom / height
     found: dict[Doubt, bool] = {
