@@ -25,7 +25,6 @@ REACH = 2
 """Shadows are compared within this many times the product's size of it."""
 VIEW_SETS = (5, 25, 50, 85), (5, 50, 85), (25, 85)
 FOUR_K = 3840, 2160
-AS_GIVEN = api.Exact(api.Look(read_plate="never"))
 
 
 def cases(studio, work, split, count):
@@ -86,11 +85,13 @@ def against_truth(all_cases, models):
     scores = defaultdict(list)
     for case in all_cases:
         view = view_of(case["cutout"])
-        product, plain = api.Product((view,)), api.Scene(api.Picture(case["plate"]))
+        product = api.Product((view, view_of(case["view5"])), hero_is_named=True)
+        plain = api.Scene(api.Picture(case["plate"]))
         read = models.read(plain)
         scenes = {"given": replace(read, stage=true_stage(case)), "read": read, "unread": plain}
         for name, scene in scenes.items():
-            made = api.compose(product, scene, view.bounds, AS_GIVEN)
+            renderer = api.Exact(api.Look(read_plate="auto" if scene.setting else "never"))
+            made = api.compose(product, scene, view.bounds, renderer, models=models)
             for measure, value in errors(case, made).items():
                 scores[f"{measure}, light {name}"].append(value)
                 if measure == "shadow" and case["pitch"] <= TOP_DOWN:

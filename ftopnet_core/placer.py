@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -15,10 +15,12 @@ from ftopnet_core.ftopnet.encoders import profile_numbers
 from ftopnet_core.ftopnet.losses import typicality
 from ftopnet_core.ftopnet.model import Encoded
 from ftopnet_core.geometry import coverage, letterbox, squash, to_boxes
+from ftopnet_core.light import TOP_DOWN
 from ftopnet_core.methods import DEFAULT_METHOD, Method
 from ftopnet_core.models import SHIPPED
 from ftopnet_core.profile import Doubt, Profile
 from ftopnet_core.reading.reading import CELLS, Reading, read
+from ftopnet_core.reading.surfaces import Surface
 from ftopnet_core.reading.viewpoint import features_of
 from ftopnet_core.scorer import model as scoring
 from ftopnet_core.scorer.hiding import BACKGROUND_SIZE
@@ -199,10 +201,18 @@ def settled(
 ) -> Places:
     forbidden = constraints.forbidden
     free = None if forbidden is None else 1 - squash(forbidden[None].float(), CELLS)[0]
-    spots = Spots.likely(reading, profile, constraints.sides, free)
+    spots = Spots.likely(reading, _as_it_can_rest(profile, reading), constraints.sides, free)
     spots = spots.among(_allowed(spots.boxes, constraints))
     logits = spots.logits() + (PROPOSAL_WEIGHT * spots.near(proposals) if len(proposals) else 0)
     return _best(spots.boxes.clamp(0, 1), logits, count, spots.doubts)
+
+
+def _as_it_can_rest(profile: Profile, reading: Reading) -> Profile:
+    """On a flat lay, what would hang lies."""
+    is_flat_lay = (reading.camera_pitch or 0) > TOP_DOWN
+    if profile.stance == "hanging" and is_flat_lay:
+        return replace(profile, stance="lying", home=Surface.TABLE)
+    return profile
 
 
 def _draws(count: int, width: int, seed: int) -> Tensor:

@@ -1,11 +1,14 @@
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
+from ftopnet_core.models import DINOV2
+from ftopnet_core.support.hub import MissingModel
 from support.commands import run_python, words
 from support.host import HOST, running_host
 from support.inputs import SHARED
@@ -27,6 +30,13 @@ class Outcome:
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def dinov2():
+    """Whether it is on the disk decides whether a plate is read, so no test may be the first."""
+    with suppress(MissingModel):
+        DINOV2.locate(None)
 
 
 @pytest.fixture

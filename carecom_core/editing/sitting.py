@@ -42,8 +42,8 @@ FALLBACK = 0.3, 0.4, 0.7, 0.85
 @dataclass(frozen=True, eq=False)
 class Sitting:
     title: str
-    product: Product
-    scene: Scene
+    order: Order
+    """The picture as it is without an edit."""
     renderer: Exact
     profile: Profile
     box: Shares
@@ -72,7 +72,15 @@ class Sitting:
         profile, assumed = placement.profile(order.product, needs_home=False)
         notes = (*(flag.message for flag in order.flags), *assumed)
         box, spans = box or shares_of(order.box, size), _spans(placement, scene, profile)
-        return cls(title, order.product, order.scene, renderer, profile, box, spans, notes, **more)
+        return cls(title, order, renderer, profile, box, spans, notes, **more)
+
+    @property
+    def product(self) -> Product:
+        return self.order.product
+
+    @property
+    def scene(self) -> Scene:
+        return self.order.scene
 
     def opening(self, edit: Edit) -> dict[str, Any]:
         """What the page needs, besides the pictures."""
@@ -102,11 +110,10 @@ class Sitting:
     def preview(self, edit: Edit) -> bytes:
         scene = replace(self.scene, stage=edit.over(self.scene.stage))
         box = Box.of_shares(edit.box or self.box, scene.plate.size)
-        order = Order(
-            with_hero(self.product, edit.view), scene, box, light=edit.light or StageLight()
-        )
-        layers = self.renderer.render(order)
-        return encode_picture(layers.onto(scene.plate), "jpg")
+        order = replace(self.order, scene=scene, box=box, light=edit.light or StageLight())
+        if edit.view not in {None, self.product.hero_index}:
+            order = replace(order, product=with_hero(self.product, edit.view), tallness=None)
+        return encode_picture(self.renderer.render(order).onto(scene.plate), "jpg")
 
     def thing_at(self, at: Point, models: Callable[[], CuttingModels]) -> list[Polygon]:
         from carecom_core.editing.things import thing_at

@@ -39,6 +39,8 @@ class Order:
     """What placement took the product's to be."""
     light: StageLight = StageLight()
     """What was said of this picture alone."""
+    tallness: float | None = None
+    """The product's height over its width, if the hero looks down on it and so hides that."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from carecom_core.finishing.look import ReadPlate
 from carecom_core.imaging.box import Box
 from carecom_core.products.product import Product
 from carecom_core.renderers.contract import Order
-from carecom_core.scene.facing import facing, view_flags
+from carecom_core.scene.facing import facing, tallness_of, view_flags
 from carecom_core.scene.placement import Placement
 from carecom_core.scene.scene import Scene
 from carecom_core.scene.stage import Stage, StageLight
@@ -15,6 +15,7 @@ from carecom_core.support.hub import MissingModel
 
 UNREAD = "the plate's light was not read, so it is soft and from above"
 REMEDY = "--read-plate always reads it, and a stage or --shadow-direction can give it"
+TOO_PLAIN = "it is too plain to show any, and a stage or --shadow-direction can give it"
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,10 @@ def arrange(
         notes.append(f"view {chosen.hero_index + 1} suits some plates best; --view names another")
     if why_unread and wish.light.over(scene.stage.light).shadow_direction is None:
         notes.append(f"{UNREAD}; {why_unread}")
-    flags = order.flags + (view_flags(order, models.angle_of) if is_read else ())
-    return replace(order, flags=flags, notes=tuple(notes), light=wish.light)
+    if is_read:
+        flags = order.flags + view_flags(order, models.angle_of)
+        order = replace(order, flags=flags, tallness=tallness_of(chosen, models.angle_of))
+    return replace(order, notes=tuple(notes), light=wish.light)
 
 
 def with_setting(
@@ -60,6 +63,8 @@ def with_setting(
     """Also says why it was not read, if the renderer could have used that."""
     if scene.setting or mode in {None, "never"}:
         return scene, None
+    if mode == "auto" and not scene.tones.evidence:
+        return scene, TOO_PLAIN
     may_download = mode == "always" or scene.stage.read_plate or not wish.box
     if not may_read(mode, scene.stage) or (not may_download and models.shelf.needs_download):
         return scene, REMEDY

@@ -18,6 +18,7 @@ USUAL_ROW = 0.7
 HEROS_LEAD = 6.0
 """Degrees by which another view must suit better than the first, which is usually the best photo."""
 USUAL_ANGLE, GAIN, GAIN_AMONG_VIEWS = 37.0, 1.2, 1.4
+FROM_THE_SIDE, FROM_ABOVE = 35.0, 60.0
 TOLERANCE = 40.0
 """Degrees. Beyond this a view plainly does not suit."""
 
@@ -27,10 +28,18 @@ def facing(product: Product, scene: Scene, angle_of: Callable[[View], float]) ->
     is_named = product.hero_is_named or product.hero_index
     if is_named or len(product.views) == 1 or product.facts.stance == "hanging":
         return product
-    misses = np.abs(_spread_out(np.array(list(map(angle_of, product.views)))) - _wanted(scene))
+    misses = np.abs(_angles(product, angle_of) - _wanted(scene))
     misses[0] -= HEROS_LEAD
     best = int(misses.argmin())
     return _with_hero(product, best) if best else product
+
+
+def tallness_of(product: Product, angle_of: Callable[[View], float]) -> float | None:
+    """Its height over its width, which a view from the side tells of a hero from above."""
+    angles = _angles(product, angle_of)
+    if angles[product.hero_index] < FROM_ABOVE or angles.min() > FROM_THE_SIDE:
+        return None
+    return 1 / product.views[int(angles.argmin())].aspect
 
 
 def view_flags(order: Order, angle_of: Callable[[View], float]) -> tuple[Flag, ...]:
@@ -54,8 +63,9 @@ def _wanted(scene: Scene) -> float:
     return min(max(Camera(size, scene.pitch).angle_at(USUAL_ROW * size[1]), 0), 90)
 
 
-def _spread_out(angles: Array) -> Array:
+def _angles(product: Product, angle_of: Callable[[View], float]) -> Array:
     """Estimates for things that the model never saw shrink towards the middle. This undoes it."""
+    angles = np.array(list(map(angle_of, product.views)))
     mean = angles.mean()
     spread = USUAL_ANGLE + GAIN * (mean - USUAL_ANGLE) + GAIN_AMONG_VIEWS * (angles - mean)
     return np.asarray(spread)

@@ -52,7 +52,7 @@ def _box_at(
     stands = profile.stance == "standing"
     headroom = y if stands else 2 * min(y, height - y)
     largest = min(headroom, 2 * min(x, width - x) / profile.shape)
-    tall = wanted if wanted <= largest + 1 else CLEAR_OF_THE_FRAME * largest
+    tall = wanted if wanted <= largest else CLEAR_OF_THE_FRAME * largest
     bottom, half = y if stands else y + tall / 2, tall * profile.shape / 2
     shares = (x - half) / width, (bottom - tall) / height, (x + half) / width, bottom / height
     found: dict[Doubt, bool] = {

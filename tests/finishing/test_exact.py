@@ -32,7 +32,7 @@ def test_outside_the_edit_mask_every_bit_is_kept(case):
 def test_a_tube_is_fitted_and_the_stripes_beside_it_are_kept():
     stripes = Picture(np.tile(np.array([40, 220], np.uint8).repeat(4)[None, :, None], (300, 50, 3)))
     tube = Product((View.of(np.full((200, 50, 3), RED, np.uint8), np.ones((200, 50))),))
-    made = compose(tube, stripes, Box(100, 50, 300, 250))
+    made = compose(tube, stripes, Box(100, 50, 300, 250), Exact(Look(read_plate="never")))
     assert made.layers.box == Box(175, 50, 225, 250)
     assert np.array_equal(made.picture.pixels[50:150, 100:175], stripes.pixels[50:150, 100:175])
 

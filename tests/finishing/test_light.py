@@ -1,6 +1,7 @@
 """Shadows and shading follow the light and the geometry. Nothing here loads a model."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -45,7 +46,8 @@ LEGS = (8, 215), (70, 240), (130, 196), (191, 222)
 
 def drawn(product=POST, box=BOX, plate=PLATE, look=Look(), stance=None, **stage):
     product = Product(product.views, facts=Facts(stance=stance))
-    return compose(product, Scene(plate, stage=Stage(**stage)), box, Exact(look))
+    unread = replace(look, read_plate="never")
+    return compose(product, Scene(plate, stage=Stage(**stage)), box, Exact(unread))
 
 
 def shadow_of(*arguments, **options):

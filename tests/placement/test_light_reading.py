@@ -1,6 +1,7 @@
 """When a plate is read, what is read from it, and which view is chosen."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,13 +11,14 @@ from PIL import Image
 from carecom_core import api
 from carecom_core.jobs.store import Store
 from carecom_core.renderers.contract import Order
-from carecom_core.scene.facing import facing, view_flags
+from carecom_core.scene.facing import facing, tallness_of, view_flags
 from carecom_core.scene.placement import Placement
 from ftopnet_core.models import DINOV2, SHIPPED
 from ftopnet_core.storage import load_light_reader, load_viewpoint
-from support.inputs import catalogue, disc, flat_plate, product_of, save
+from support.inputs import ROOT, catalogue, disc, flat_plate, product_of, save
 from support.jobs import ticked, write_table
 
+TABLE = ROOT / "samples/backgrounds/table.jpg"
 BOX = api.Box(100, 80, 200, 200)
 ALWAYS = api.Exact(api.Look(read_plate="always"))
 VIEWS = product_of(disc((120, 100)), disc((100, 100)).resize((100, 50)), disc((90, 90))).views
@@ -44,7 +46,7 @@ def without_a_download():
 
 
 def test_a_cut_out_in_a_box_needs_no_model_and_says_what_light_it_got():
-    arguments = product_of(disc()), flat_plate(300, 300), BOX
+    arguments = product_of(disc()), api.read_picture(TABLE), BOX
     plain = api.compose(*arguments, models=without_a_download())
     assert "soft and from above; --read-plate always" in plain.notes[0]
     insisted = api.compose(*arguments, ALWAYS, models=without_a_download())
@@ -53,8 +55,15 @@ def test_a_cut_out_in_a_box_needs_no_model_and_says_what_light_it_got():
     assert not api.compose(*arguments, api.Exact(api.Look(shadow_direction=40))).notes
 
 
+def test_a_plain_backdrop_is_not_taken_for_a_wall_or_a_flat_lay(models):
+    arguments = product_of(disc()), flat_plate(300, 300), BOX
+    made, unread = (api.compose(*arguments, models=x) for x in (models, without_a_download()))
+    assert "too plain" in made.notes[0]
+    assert np.array_equal(made.picture.pixels, unread.picture.pixels)
+
+
 def test_one_look_at_a_plate_serves_placement_and_light(models):
-    looks, plate = [], flat_plate(300, 310)
+    looks, plate = [], api.Picture(api.read_picture(TABLE).pixels[:400])
     dino = models.placer().backbone.dino
     with dino.register_forward_hook(lambda *_: looks.append(1)):
         product = api.Product(VIEWS[:1], facts=api.Facts(20, "standing"))
@@ -64,11 +73,11 @@ def test_one_look_at_a_plate_serves_placement_and_light(models):
 
 
 def test_a_plate_that_was_read_before_loads_no_model(models):
-    product, plate = product_of(disc()), flat_plate(300, 260)
+    product, plate = product_of(disc()), api.read_picture(TABLE)
     first = api.compose(product, plate, BOX, ALWAYS, models=models)
     again = without_a_download()
     again.shelf = models.shelf
-    second = api.compose(product_of(disc()), flat_plate(300, 260), BOX, models=again)
+    second = api.compose(product_of(disc()), api.read_picture(TABLE), BOX, models=again)
     assert np.array_equal(first.picture.pixels, second.picture.pixels) and not second.notes
 
 
@@ -89,6 +98,20 @@ def test_the_view_nearest_the_cameras_angle_is_chosen(pitch, index):
     product = facing(api.Product(VIEWS), seen_from(pitch), ANGLES.get)
     assert product.hero_index == index
     assert not view_flags(Order(product, seen_from(pitch), BOX, stance="standing"), ANGLES.get)
+
+
+def test_a_side_view_lengthens_the_shadow_of_a_tall_thing_seen_from_above():
+    side, top = product_of(disc((100, 100)).resize((40, 120)), disc((90, 90))).views
+    product, angles = api.Product((side, top), 1), {side: 10, top: 85}
+    tallness = tallness_of(product, angles.get)
+    assert tallness == pytest.approx(3, rel=0.1)
+    assert tallness_of(api.Product((side, top)), angles.get) is None
+
+    sun = api.Exact(api.Look(shadow_direction=90, light_height=45, shadow_softness=0))
+    order = Order(product, seen_from(90), api.Box(60, 80, 100, 120))
+    short, long = (sun.render(replace(order, tallness=each)).shadow for each in (None, tallness))
+    assert short.box.x2 < 150 and 190 < long.box.x2 < 250
+    assert long.box.placed(long.alpha, (300, 200))[95:105, 120:170].min() > 0.25
 
 
 def test_a_chosen_view_keeps_the_products_width():
@@ -150,6 +173,8 @@ def test_a_row_gives_one_picture_its_light_and_the_job_remembers(carecom, tmp_pa
 
 def test_a_box_from_review_keeps_the_light_that_was_read(carecom, tmp_path):
     catalogue(tmp_path, 1, 1)
+    (plate,) = (tmp_path / "backgrounds").iterdir()
+    save(Image.open(TABLE), plate)
     out = tmp_path / "out"
     carecom("batch", products=tmp_path / "products", backgrounds=tmp_path / "backgrounds", out=out)
     (picture,) = (record.picture for record in Store(out).records())

@@ -63,7 +63,7 @@ def test_one_stage_places_every_product_in_proportion(carecom, tmp_path):
 def test_a_product_that_does_not_fit_its_spot_is_shrunk_and_flagged(tmp_path):
     scene = api.read_scene(staged(tmp_path, spots=[SPOT], keep_out=[[[0, 0], [0.2, 0], [0, 0.5]]]))
     made = api.compose(measured(300), scene)
-    assert made.layers.box.corners == (0, 40, 200, 240)
+    assert made.layers.box.corners == (8, 56, 192, 240)
     said = " ".join(flag.message for flag in made.flags)
     assert "would not fit" in said and "keep-out" in said
 

@@ -51,7 +51,14 @@ class Pose:
         return 90 if self.is_laid and self.stance == "lying" else self.angle
 
     @classmethod
-    def of(cls, view: View, scene: Scene, box: Box, stance: Stance | None) -> Pose:
+    def of(
+        cls,
+        view: View,
+        scene: Scene,
+        box: Box,
+        stance: Stance | None,
+        tallness: float | None = None,
+    ) -> Pose:
         """Without a `stance`, the scene decides."""
         size, cover = scene.plate.size, view.swatch[..., 3]
         is_card = view.is_card
@@ -59,18 +66,19 @@ class Pose:
         angle = USUAL_ANGLE if pitch is None else Camera(size, pitch).angle_at(box.y2)
         is_top_down = pitch is not None and pitch > TOP_DOWN
 
-        if stance == "hanging" or (stance is None and is_on_a_wall(scene, box)):
+        hangs = stance == "hanging" or (stance is None and is_on_a_wall(scene, box))
+        if hangs and not is_top_down:
             turn = math.radians(wall_turn(scene, box))
             normal = np.array([math.sin(turn), 0, -math.cos(turn)], np.float32)
             thickness = CARD if is_card else CUSHION
             is_laid = is_card and turn != 0
             return cls(Camera(size, 0), 0, "hanging", normal, thickness, HOOK, is_card, is_laid)
         if is_top_down or (stance == "lying" and pitch is None):
-            thickness = BLOCK if stance == "standing" else CUSHION
             camera = Camera(size, pitch if is_top_down and pitch else 90)
-            return cls(
-                camera, camera.pitch, "lying", UP, CARD if is_card else thickness, 0, is_card
-            )
+            if tallness:
+                return cls(camera, camera.pitch, "lying", UP, tallness * box.width / min(box.size))
+            thickness = CARD if is_card else BLOCK if stance == "standing" else CUSHION
+            return cls(camera, camera.pitch, "lying", UP, thickness, is_card=is_card)
         if stance == "lying" and is_card:
             angle = max(angle, LEAST_FOR_LYING)
             camera = Camera.looking_down(size, box.y2, angle)

@@ -63,7 +63,7 @@ def render_exact(order: Order, look: Look = Look()) -> Layers:
     view = order.product.converted(scene.plate.profile).hero
     fitted = order.box.inside(scene.plate.size).fitted(view.aspect)
     enlargement = max(fitted.size) / max(view.bounds.size)
-    pose = Pose.of(view, scene, fitted, order.product.facts.stance or order.stance)
+    pose = Pose.of(view, scene, fitted, order.product.facts.stance or order.stance, order.tallness)
     if pose.is_laid:
         box, planes, alpha = laid(view.cutout, fitted, pose)
     else:

@@ -104,4 +104,4 @@ def _colour(surface: Array, tint: Array, strength: float, black: Array) -> Array
     colour = (shaded - kept * lit) / (1 - kept)
     colour = black + (1 - black) * colour
     colour *= min(1, float(PALEST * luminance(lit) / (luminance(colour) + 1e-6)))
-    return np.asarray(np.minimum(colour, lit), np.float32)
+    return np.asarray(colour.clip(0, lit), np.float32)

@@ -110,11 +110,13 @@ def _resting(silhouette: Array, x: Array, y: Array, step: float, pose: Pose) -> 
     inset = _inset(silhouette)
     reach = 2 * (min(silhouette.shape) // 6) + 1
     radii = np.minimum(ndimage.maximum_filter(inset, reach), pose.thickness * min(inset.shape) / 2)
-    lifts = radii + pose.gap * min(inset.shape)
+    # What is taller than it is wide has straight sides, between a round top and bottom.
+    straight = max(0, pose.thickness - 1) * min(inset.shape) / 2
+    lifts = radii + straight + pose.gap * min(inset.shape)
     on_surface = pose.camera.on_plane(x, y, pose.normal)
     nearer = (lifts * step * pose.camera.pixel_size(on_surface)).clip(0, 0.5)
     middles = on_surface * (1 - nearer)[..., None]
-    return middles, _rounded(inset, radii), pose.normal, np.ones((1, len(x)))
+    return middles, _rounded(inset, radii) + straight, pose.normal, np.ones((1, len(x)))
 
 
 def _skin(halves: Array, silhouette: Array) -> tuple[Array, Array, Array]:
