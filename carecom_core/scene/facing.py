@@ -17,6 +17,8 @@ USUAL_ROW = 0.7
 """Of the plate's height: where products mostly stand."""
 HEROS_LEAD = 6.0
 """Degrees by which another view must suit better than the first, which is usually the best photo."""
+SAME_HEIGHT = 17.0
+"""Degrees. Views from one height differ by as much, and the first is likeliest to show the front."""
 USUAL_ANGLE, GAIN, GAIN_AMONG_VIEWS = 37.0, 1.2, 1.4
 FROM_THE_SIDE, FROM_ABOVE = 35.0, 60.0
 TOLERANCE = 40.0
@@ -28,7 +30,9 @@ def facing(product: Product, scene: Scene, angle_of: Callable[[View], float]) ->
     is_named = product.hero_is_named or product.hero_index
     if is_named or len(product.views) == 1 or product.facts.stance == "hanging":
         return product
-    misses = np.abs(_angles(product, angle_of) - _wanted(scene))
+    angles = _angles(product, angle_of)
+    misses = np.abs(angles - _wanted(scene))
+    misses[1:][np.abs(angles[1:] - angles[0]) < SAME_HEIGHT] = np.inf
     misses[0] -= HEROS_LEAD
     best = int(misses.argmin())
     return _with_hero(product, best) if best else product

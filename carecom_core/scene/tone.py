@@ -39,14 +39,17 @@ class Tones:
     plate: Picture
     darkest: float
     """The linear luminance of its deepest shadows."""
-    black_point: Array
-    """Encoded: the least of each channel. A graded plate's is lifted, and has a colour."""
     white: float
     evidence: float
     """0 for a plain backdrop, which shows its own colour and tells nothing of the light."""
     tint: Array
     grains: list[float]
     """One for each quarter of the plate."""
+
+    @property
+    def blacks(self) -> float:
+        """The linear level that its shadows do not go below."""
+        return min(MOST_HAZE, 0.7 * self.darkest) * self.evidence
 
     @classmethod
     def of(cls, plate: Picture) -> Tones:
@@ -61,7 +64,6 @@ class Tones:
         return cls(
             plate,
             darkest=float(np.percentile(to_linear(luminance(finer)), 0.1)),
-            black_point=np.percentile(finer, 0.1, axis=(0, 1)),
             white=np.percentile(linear.max(axis=2), 98),
             evidence=float(ramp(np.sqrt(level).std(), 0.02, 0.12)),
             tint=_tint(linear),
@@ -76,7 +78,7 @@ class Tones:
         return Tone(
             exposure=float(np.clip((white / 0.8) ** 0.45, 0.5, 1.03)) ** evidence,
             tint=self.tint**evidence,
-            haze=min(MOST_HAZE, 0.7 * self.darkest) * evidence,
+            haze=self.blacks,
             softness=_softness(foot),
             grain=min(MOST_GRAIN, sorted([_grain(foot), *self.grains])[1]),
         )

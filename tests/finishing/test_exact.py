@@ -14,6 +14,7 @@ from support.inputs import RED, disc, flat_plate, labelled_box, noise_plate, pro
 from support.strategies import boxes_in_pictures
 
 BARE = Look(match=0, contact_shadow=0, cast_shadow=0)
+UNREAD = Exact(Look(read_plate="never"))
 BOX = Box(100, 80, 200, 200)
 PRODUCTS = product_of(disc()), product_of(labelled_box())
 
@@ -23,7 +24,7 @@ PRODUCTS = product_of(disc()), product_of(labelled_box())
 def test_outside_the_edit_mask_every_bit_is_kept(case):
     box, size = case
     plate = noise_plate(*size)
-    made = compose(PRODUCTS[box.x1 % 2], plate, box)
+    made = compose(PRODUCTS[box.x1 % 2], plate, box, UNREAD)
     assert np.array_equal(made.picture.pixels[~made.edit_mask], plate.pixels[~made.edit_mask])
     assert all(np.isfinite(layer.alpha).all() for layer in made.layers.stack)
     assert np.isfinite(made.layers.product.colour).all()
@@ -32,7 +33,7 @@ def test_outside_the_edit_mask_every_bit_is_kept(case):
 def test_a_tube_is_fitted_and_the_stripes_beside_it_are_kept():
     stripes = Picture(np.tile(np.array([40, 220], np.uint8).repeat(4)[None, :, None], (300, 50, 3)))
     tube = Product((View.of(np.full((200, 50, 3), RED, np.uint8), np.ones((200, 50))),))
-    made = compose(tube, stripes, Box(100, 50, 300, 250), Exact(Look(read_plate="never")))
+    made = compose(tube, stripes, Box(100, 50, 300, 250), UNREAD)
     assert made.layers.box == Box(175, 50, 225, 250)
     assert np.array_equal(made.picture.pixels[50:150, 100:175], stripes.pixels[50:150, 100:175])
 

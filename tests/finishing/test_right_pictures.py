@@ -140,7 +140,7 @@ def test_a_stray_mark_beside_the_box_goes_back():
 def test_a_blurred_product_is_sharpened_and_keeps_its_shadow():
     made = compose(BOTTLE, TABLE, BOX)
     box, pixels = made.layers.box, to_float(made.picture.pixels)
-    matte = box.placed(made.layers.product.alpha, TABLE.size)
+    matte = made.layers.product.box.placed(made.layers.product.alpha, TABLE.size)
     spoilt = Picture(to_depth(mix(pixels, blur(pixels, 2.5), matte), np.uint8))
     result, _ = finished(spoilt, TABLE, box, BOTTLE)
     before, after = levels(spoilt, made.picture), levels(result, made.picture)

@@ -9,6 +9,8 @@ from PIL import Image, ImageOps, JpegImagePlugin
 
 from carecom_core.api import (
     Box,
+    Exact,
+    Look,
     Picture,
     UserError,
     compose,
@@ -19,6 +21,8 @@ from carecom_core.api import (
 from carecom_core.imaging.files import convert
 from carecom_core.imaging.pixels import to_depth
 from support.inputs import RED, disc, noise_plate, product_of, save
+
+UNREAD = Exact(Look(read_plate="never"))
 
 
 def forms(shared):
@@ -48,7 +52,8 @@ def test_every_form_composites_like_its_clean_equivalent(shared, tmp_path):
         width, height = picture.size
         box = Box(width // 4, height // 4, width // 2 + 1, height // 2 + 1)
         made, clean = (
-            compose(product, each, box) for each in (picture, read_picture(tmp_path / "clean.tif"))
+            compose(product, each, box, UNREAD)
+            for each in (picture, read_picture(tmp_path / "clean.tif"))
         )
         assert np.array_equal(made.picture.channels(), clean.picture.channels()), path
         assert np.array_equal(
@@ -91,7 +96,7 @@ def test_sixteen_bits_and_the_profile_survive(tmp_path, wide_profile, suffix):
 
 def test_a_product_keeps_its_colour_in_a_wide_background(wide_profile):
     plate = Picture(np.full((90, 90, 3), 200, np.uint8), profile=wide_profile)
-    made = compose(product_of(disc()), plate, Box(20, 20, 70, 70)).picture
+    made = compose(product_of(disc()), plate, Box(20, 20, 70, 70), Exact(Look(match=0))).picture
     assert np.abs(made.pixels[45, 45].astype(int) - RED).max() > 10
     assert np.abs(convert(made, None).pixels[45, 45] / 257 - RED).max() < 2
 

@@ -54,7 +54,7 @@ def plate(path, source=CAPTURE, credit="The Agency"):
 def witnessed(path):
     with Image.open(path) as image:
         image.load()
-        exif = image.getexif()
+        exif = dict(image.getexif())
         dpi = image.info.get("dpi", [exif.get(TAGS.XResolution)])[0]
         return round(float(dpi)), exif, image.info.get("xmp", b"").decode()
 

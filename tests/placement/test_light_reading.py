@@ -100,6 +100,11 @@ def test_the_view_nearest_the_cameras_angle_is_chosen(pitch, index):
     assert not view_flags(Order(product, seen_from(pitch), BOX, stance="standing"), ANGLES.get)
 
 
+def test_the_front_stays_among_views_from_about_one_height():
+    angles = dict(zip(VIEWS, (18, 27, 23), strict=True))
+    assert facing(api.Product(VIEWS), seen_from(30), angles.get).hero_index == 0
+
+
 def test_a_side_view_lengthens_the_shadow_of_a_tall_thing_seen_from_above():
     side, top = product_of(disc((100, 100)).resize((40, 120)), disc((90, 90))).views
     product, angles = api.Product((side, top), 1), {side: 10, top: 85}

@@ -70,8 +70,7 @@ class Shade:
             tint, palest = left / luminance(left), to_encoded(shaded)
             if measures:
                 strength = 1 - float(np.exp(dark - bright))
-        black = scene.tones.black_point * scene.tones.evidence
-        colour = np.minimum(_colour(surface, tint, strength, black), palest)
+        colour = np.minimum(_colour(surface, tint, strength, scene.tones.blacks), palest)
         return cls(support, strength, lit, surface, colour)
 
     @property
@@ -96,12 +95,11 @@ def _lit_and_shaded(colours: Array, expected: float) -> tuple[Array, Array] | No
     return (lit, shaded) if is_dark and is_alike and not is_warmer else None
 
 
-def _colour(surface: Array, tint: Array, strength: float, black: Array) -> Array:
+def _colour(surface: Array, tint: Array, strength: float, blacks: float) -> Array:
     """The colour that turns the lit surface into the shaded one, at a full shadow's opacity."""
     lit = to_encoded(surface + FLOOR)
     shaded = to_encoded((surface + FLOOR) * (1 - max(strength, 0.5)) * tint)
     kept = min(float((shaded / lit).min()), 0.9)
-    colour = (shaded - kept * lit) / (1 - kept)
-    colour = black + (1 - black) * colour
+    colour = (shaded - kept * lit) / (1 - kept) + to_encoded(np.array(blacks / 4))
     colour *= min(1, float(PALEST * luminance(lit) / (luminance(colour) + 1e-6)))
     return np.asarray(colour.clip(0, lit), np.float32)

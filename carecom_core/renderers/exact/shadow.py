@@ -38,7 +38,7 @@ OUTLIERS = 1.5
 """The percentage of a soft shadow that is given up at each side, where it is too faint to see."""
 FADE = 0.25
 """Of the product's size: the margin over which a shadow fades, at its end or by a keep-out area."""
-SKY_BLOCKED = 0.92
+SKY_BLOCKED = 0.85
 """The rest of the fill light comes back off the product."""
 CREASES = (0.004, 0.65), (0.018, 0.38)
 """The line of contact, too fine for the solid: widths over the product's size, and darknesses."""
