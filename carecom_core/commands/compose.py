@@ -47,8 +47,9 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core.products.mask_files import read_mask
 
     options.require_no_idle_options(args)
-    if args.box is not None and (args.read_plate == "never" or args.renderer != "exact"):
-        refuse_idle(args, ("method", "placement_weights"), "with --box")
+    if args.box is not None:
+        reads = args.renderer == "exact" and args.read_plate != "never"
+        refuse_idle(args, ["method"] if reads else ["method", "placement_weights"], "with --box")
     if len(args.product) > 1:
         refuse_idle(args, ("view", "height_cm", "stance"), "on a group; use products.csv")
     crops = {_beside(args.out, crop): crop for crop in parse_crops(args.crop)}

@@ -48,6 +48,8 @@ async def _thumbnail(request: web.Request) -> web.StreamResponse:
 
 
 def register() -> None:
+    if not hasattr(PromptServer, "instance"):  # ComfyUI as a library.
+        return
     ours = [
         *editor_routes(Host(), SITTINGS),
         *Review(Host(), SITTINGS).routes(),

@@ -99,7 +99,8 @@ def test_place_prints_a_line_for_each_background(carecom, tmp_path):
             assert x2 - x1 == pytest.approx((y2 - y1) * 2 / 3, abs=1)
 
 
-def test_an_exact_composite_never_imports_torch(compose):
+def test_a_composite_on_a_plate_that_was_read_before_imports_no_torch(compose):
+    assert "not read" not in compose().err
     line = words("compose", **compose.keywords)
     code = f"import sys, carecom_core.cli as c; print(c.main({line}), 'torch' in sys.modules)"
     assert run_python("-c", code).split()[-2:] == ["0", "False"]

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from support import released
-from support.inputs import disc, files_under, noise_plate, save
+from support.inputs import disc, files_under, flat_plate, noise_plate, save
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def compose(carecom, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save(disc(), tmp_path / "product.png")
     for name in ("plate.png", "plate.shadow.png"):
-        save(noise_plate(200, 150), tmp_path / name)
+        save(flat_plate(200, 150), tmp_path / name)
     save(Image.new("L", (200, 150)), tmp_path / "front.png")
     (tmp_path / "hero.psd").write_bytes(b"a week's retouching")
     (tmp_path / "notes.png").write_bytes(b"not a picture")

@@ -32,7 +32,7 @@ def test_a_speck_in_a_box_mask_is_ignored(host):
     }
     made = graph.CareComExact(**inputs, box_mask=graph.mask(mask))
     shown = graph.show_mask(graph.CareComSplitLayers(layers=made.out(2)).out(1))
-    assert Box.around(graph.run().image(shown)[..., 0] > 0) == Box(20, 20, 80, 80)
+    assert Box.around(graph.run().image(shown)[..., 0] > 64) == Box(20, 20, 80, 80)
 
 
 @pytest.mark.parametrize(

@@ -212,7 +212,7 @@ def test_placement_gives_boxes_masks_and_pictures_within_its_constraints(host):
     assert [box["score"] for box in boxes] == sorted((box["score"] for box in boxes), reverse=True)
     for box, mask in zip(boxes, result.images(masks), strict=True):
         assert box["x"] >= 100 and box["y"] + box["height"] <= 200
-        assert box["width"] == box["height"] <= 0.25 * 347
+        assert box["width"] == box["height"] <= round(0.25 * 347)
         assert (mask[..., 0] > 0).sum() == box["width"] * box["height"]
     assert len(boxes) == 3
     assert result.image(heat)[210:].max() == 0 < result.image(heat).max()

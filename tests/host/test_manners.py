@@ -1,6 +1,5 @@
 """Living in somebody else's ComfyUI."""
 
-import asyncio
 import os
 import runpy
 import sys
@@ -28,7 +27,7 @@ def test_an_old_host_is_told_the_version_needed(monkeypatch):
     monkeypatch.setitem(sys.modules, "comfyui_version", types.SimpleNamespace(__version__="0.3.64"))
     entrypoint = runpy.run_path(ROOT / "__init__.py")["comfy_entrypoint"]
     with pytest.raises(RuntimeError, match=r"needs ComfyUI 0\.30\.0 or later; this is 0\.3\.64"):
-        asyncio.run(entrypoint())
+        entrypoint().send(None)
 
 
 def test_requirements_move_none_of_the_hosts_packages():

@@ -20,7 +20,7 @@ def test_a_stage_follows_its_plate_through_pairing_to_the_box(host):
     for frame_height_cm, height in (100, 60), (50, 120):
         spot = {"at": [0.25, 0.8], "frame_height_cm": frame_height_cm}
         stage_file.write_text(json.dumps({"format_version": 1, "spots": [spot]}))
-        (box,) = graph.run().json(boxes)
+        ((box,),) = graph.run().json(boxes)
         assert (box["height"], box["y"] + box["height"]) == (height, 240)
 
 
@@ -54,5 +54,5 @@ def test_moge_geometry_gives_the_true_size(host):
         geometry=graph.ForeignGeometry(),
     )
     boxes = graph.text(found)
-    (box,) = graph.run().json(boxes)
+    ((box,),) = graph.run().json(boxes)
     assert 86 <= box["height"] <= 94

@@ -36,6 +36,7 @@ def test_exact_equals_the_command_and_keeps_the_background(host, carecom, tmp_pa
         product=product,
         background=background,
         box="3541,1661,3841,2161",
+        read_plate="never",
         out=tmp_path / "out.png",
     )
 
@@ -173,6 +174,7 @@ def test_load_and_save_keep_depth_profile_and_layers(host, wide_profile):
         view_masks=view.out(1),
         box=graph.box(50, 40, 130, 120),
         match=0,
+        read_plate="never",
     )
     saved = graph.CareComSavePicture(
         image=made, colour=loaded.out(2), layers=made.out(2), name="deep"

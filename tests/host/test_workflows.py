@@ -17,8 +17,8 @@ GRAPHS |= {f"{n}, as released": g for n, g in released.workflows().items() if g 
 MISSING = (
     "() => app.graph.nodes.filter(n => !LiteGraph.registered_node_types[n.type]).map(n => n.type)"
 )
-MAKE_SMALL = """miniature => {
-  const small = {checkpoint: miniature, resolution: 64, steps: 3};
+MAKE_SMALL = """([miniature, out]) => {
+  const small = {checkpoint: miniature, resolution: 64, steps: 3, out};
   for (const widget of app.graph.nodes.flatMap(node => node.widgets ?? []))
     widget.value = small[widget.name] ?? widget.value;
   for (const loader of app.graph.findNodesByType("CheckpointLoaderSimple")) {
@@ -52,7 +52,7 @@ def test_a_workflow_opens_and_runs(host, page, name):
     """Set SCREENSHOTS to a folder to keep a picture of each."""
     page.evaluate("graph => app.loadGraphData(graph)", GRAPHS[name])
     assert page.evaluate(MISSING) == []
-    page.evaluate(MAKE_SMALL, MINIATURE)
+    page.evaluate(MAKE_SMALL, [MINIATURE, name])
     before = set(host.output.rglob("*.png"))
     with page.expect_response(
         lambda reply: reply.request.method == "POST" and reply.url.endswith("/prompt")

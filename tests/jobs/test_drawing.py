@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from carecom_core.api import Look, Recipe
+from carecom_core.api import Look, Recipe, load_placement
 from carecom_core.jobs import runner
 from carecom_core.jobs.job import Job, Placing
 from carecom_core.jobs.plan import Sources, plan
@@ -20,7 +20,8 @@ from support.renderers import Drawing
 
 
 def job_for(renderer, table, out, **options):
-    return Job(plan(Sources(table=table), out), out, renderer, Placing(None, "scorer"), **options)
+    placing = Placing(load_placement, "both")
+    return Job(plan(Sources(table=table), out), out, renderer, placing, **options)
 
 
 def generative_job(table, out, draw, batch_size=1, **options):

@@ -66,6 +66,8 @@ def test_every_field_of_a_record_is_carried_over(batch, project):
             "finished",
             "seconds",
         )
+        if was["request"]:  # The old default method is no choice of the user's.
+            was["request"]["settings"].pop("placement", None)
         assert {name: now[name] for name in kept} == {name: was[name] for name in kept}
         assert now["files"].items() >= was["files"].items()
         assert was["product"].endswith(now["product"]["name"])

@@ -97,7 +97,8 @@ def catalogue(folder, products=2, backgrounds=3, size=(160, 120)):
     for n in range(products):
         save(disc(colour=(200, 20 * n % 255, 30)), folder / f"products/p{n}.png")
     for n in range(backgrounds):
-        save(noise_plate(*size, seed=n), folder / f"backgrounds/b{n}.png")
+        plain = noise_plate(*size, seed=n).pixels // 16 + 120  # So no model reads its light.
+        save(Picture(plain), folder / f"backgrounds/b{n}.png")
     rows = [
         f'products/p{p}.png,backgrounds/b{b}.png,"30,30,90,100"'
         for p in range(products)

@@ -64,9 +64,9 @@ export class Board {
       ...this.#areas(shown.keep_out, "keep_out"),
       ...this.#areas(shown.in_front, "in_front"),
       ...this.#areas([lasso], "lasso"),
-      ...this.#shadowHandle(shown),
       shape("rect", { ...bounds, "data-part": "product" }),
       ...corners,
+      ...this.#shadowHandle(shown),
     );
   }
 
@@ -78,12 +78,15 @@ export class Board {
     });
   }
 
-  /** It points where the shadow falls, and stays on the plate. @param {Arrangement} shown */
+  /** It points where the shadow falls, clear of the product and on the plate. @param {Arrangement} shown */
   #shadowHandle(shown) {
     const [x1, y1] = footOf(shown.box).map((share, n) => share * this.size[n]);
     const angle = (shown.light.shadow_direction * Math.PI) / 180;
     const r = 1.4 * HANDLE * this.unit;
-    const arm = SHADOW_ARM * this.unit + ((shown.box[2] - shown.box[0]) * this.size[0]) / 2;
+    const [width, height] = this.between([shown.box[0], shown.box[1]], [shown.box[2], shown.box[3]]);
+    const upwards = Math.cos(angle) > 0 ? height / Math.cos(angle) : 0;
+    const toTheEdge = Math.max(width / 2, Math.min(upwards, width / 2 / Math.abs(Math.sin(angle))));
+    const arm = SHADOW_ARM * this.unit + toTheEdge;
     const x2 = clamp(x1 + arm * Math.sin(angle), r, this.size[0] - r);
     const y2 = clamp(y1 - arm * Math.cos(angle), r, this.size[1] - r);
     const handle = shape("circle", { cx: x2, cy: y2, r, "data-part": "shadow" });
