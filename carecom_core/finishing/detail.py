@@ -61,7 +61,7 @@ def restore_detail(
     Unless the product is surely a copy of one view, and surely damaged, it is left alone.
     """
     bounds, match, shared = likeness.bounds, likeness.match, likeness.shared
-    if not likeness.same_view:
+    if not likeness.like_outline:
         return picture, _flags(likeness, sound=np.zeros_like(shared))
     # One picture or the other: a lasting half-and-half would show every letter twice.
     trusted = ramp(likeness.confidence, 0.35, 0.65)
@@ -73,6 +73,8 @@ def restore_detail(
     opaque = np.minimum(resize(cover, size), real[..., 3])
     drawn, relit = resize(patch, size), relight(real[..., :3])
     damage = _damage(drawn, relit, opaque)
+    if not likeness.same_view:  # Under a very different light, its detail may still be whole.
+        return picture, _flags(likeness, sound=np.full_like(shared, damage is None))
     if damage is None:
         return picture, _flags(likeness, sound=trusted)
     if max(match.view.bounds.size) < LEAST_RESOLUTION * max(bounds.size):

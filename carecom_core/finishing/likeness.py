@@ -77,6 +77,10 @@ class Likeness:
         return cls(bounds, match, drawn, reference, shared, confidence)
 
     @property
+    def like_outline(self) -> bool:
+        return self.match.score > LIKE_OUTLINE and (self.shared > 0.5).sum() >= LEAST_SHARED
+
+    @property
     def same_view(self) -> bool:
         return bool(self.confidence.any())
 

@@ -41,7 +41,7 @@ def run(host, page):
 
 
 def red_bounds(path):
-    red = pixels(path) @ [1, -1, 0] > 90
+    red = pixels(path) @ [1, -3, 0] > 40
     rows, columns = np.nonzero(red)
     return np.array([columns.min(), rows.min(), columns.max(), rows.max()]) / np.tile(
         red.shape[::-1], 2

@@ -216,7 +216,8 @@ def test_placement_gives_boxes_masks_and_pictures_within_its_constraints(host):
         assert (mask[..., 0] > 0).sum() == box["width"] * box["height"]
     assert len(boxes) == 3
     assert result.image(heat)[210:].max() == 0 < result.image(heat).max()
-    assert result.image(made)[boxes[0]["y"] + 20, boxes[0]["x"] + 25, 0] > 130
+    for box, image in zip(boxes, result.images(made), strict=True):
+        assert image[box["y"] + box["height"] // 2, box["x"] + box["width"] // 2, 0] > 130
 
     graph.text(
         graph.CareComPredictPlacement(
