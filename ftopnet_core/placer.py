@@ -38,7 +38,7 @@ from ftopnet_core.support.hardware import best_device, compute_dtype, one_thread
 
 DRAWS = 256
 HEAT_CELLS = 64
-PROPOSAL_WEIGHT = 0.5
+PROPOSAL_WEIGHT = 0.1
 """Of FTOPNet's proposals, beside the terms of `spots.TERMS`."""
 SCORERS_CROWDING = 0.6
 NO_PLACE = (

@@ -15,14 +15,14 @@ from ftopnet_core.reading.reading import CELLS, Reading
 from ftopnet_core.reading.surfaces import Surface
 
 SUITS = {
-    Surface.TABLE: (0, 1, 0.06, 0.04, 0),
+    Surface.TABLE: (0, 1, 0.025, 0.02, 0),
     Surface.FLOOR: (0, 0.02, 1, 0.005, 0),
     Surface.SEAT: (0, 0.03, 0.06, 1, 0),
     Surface.WALL: (0, 0.02, 0.02, 0.01, 1),
 }
 """For a product of each home, how well each `Surface` suits it."""
 TERMS = {
-    "support": 3.5,
+    "support": 5.0,
     "clear": 6.0,
     "hiding": 2.0,
     "fits": 5.0,
@@ -51,7 +51,7 @@ LARGEST, LARGEST_COMPOSED = 0.85, 0.7
 """As shares of the largest box that the picture could hold."""
 IDEAL_SIDE = 0.3
 """From this side, a product is prominent."""
-LEAST_AT_HOME, MOST_CROWDING = 0.5, 0.5
+LEAST_AT_HOME, MOST_CROWDING = 0.65, 0.5
 """Past these, a place is doubted."""
 PROPOSAL_REACH, PROPOSAL_FLOOR = 0.08, 0.02
 """The deviation of a proposal's kernel, and the density that is left far from any."""
