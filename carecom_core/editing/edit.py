@@ -40,7 +40,9 @@ class Edit(Touches, frozen=True):
     def touches(self) -> Touches:
         return Touches(**{name: getattr(self, name) for name in Touches.model_fields})
 
-    def for_every_product(self, stage: Stage, shown: Shares, profile: Profile) -> Stage:
+    def for_every_product(
+        self, stage: Stage, shown: Shares, profile: Profile, variant: int = 1
+    ) -> Stage:
         """`stage` with this edit. Where nothing else was changed, the box as `shown` is meant."""
         stage = self.over(stage)
         if self.box is None and (self.light or self.touches != Touches()):
@@ -49,16 +51,15 @@ class Edit(Touches, frozen=True):
         at = (x1 + x2) / 2, y2 if profile.stance == "standing" else (y1 + y2) / 2
         frame = min(max(profile.height_cm / (y2 - y1), LEAST_FRAME_CM), MOST_FRAME_CM)
         spot = Spot(at=(round(at[0], 4), round(at[1], 4)), frame_height_cm=round(frame, 2))
+        spots = (*stage.spots[: variant - 1], spot, *stage.spots[variant:])
         # The plate stays read, or every picture would lose the light that the editor showed.
         read_plate = stage.read_plate or not stage.places_alone
-        return stage.model_copy(
-            update={"spots": (spot, *stage.spots[1:]), "read_plate": read_plate}
-        )
+        return stage.model_copy(update={"spots": spots, "read_plate": read_plate})
 
 
-def save_stage(plate: Path, edit: Edit, shown: Shares, profile: Profile) -> Stage:
+def save_stage(plate: Path, edit: Edit, shown: Shares, profile: Profile, variant: int = 1) -> Stage:
     """Into the stage as it is now, which another tab or a person may have changed."""
-    stage = edit.for_every_product(read_stage(plate), shown, profile)
+    stage = edit.for_every_product(read_stage(plate), shown, profile, variant)
     said = {"format_version": stage.format_version} | stage.model_dump(exclude_defaults=True)
     try:
         write_atomically(stage_path(plate), json.dumps(said).encode())

@@ -50,9 +50,9 @@ def keep(store: Store, picture: str, sitting: Sitting, edit: Edit, *, everyone: 
         raise UserError(f"{picture}: is not the picture that this editor shows")
     if (edit.view or 0) >= len(sitting.view_names):
         raise UserError(f"{picture}: has no such view")
-    require_untouched(store, recorded(store, picture))
+    require_untouched(store, record := recorded(store, picture))
     if everyone:
-        save_stage(sitting.plate_file, edit, sitting.box, sitting.profile)
+        save_stage(sitting.plate_file, edit, sitting.box, sitting.profile, record.variant)
         edit = Edit(view=edit.view)
     view = None if edit.view is None else sitting.view_names[edit.view]
     keep_edit(store, picture, edit, read_size(sitting.plate_file), view)

@@ -25,8 +25,8 @@ class Progress:
         comfy.model_management.throw_exception_if_processing_interrupted()
         self._host.update_absolute(done, total)
         self._terminal(done, total, figures)
-        if left := self._terminal.time_left():
-            show(f"{done} of {total}; {left} left")
+        left = self._terminal.time_left()
+        show(f"{done} of {total}" + (f"; {left} left" if left else ""))
 
 
 def show(text: str) -> None:

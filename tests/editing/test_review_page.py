@@ -9,8 +9,12 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
+from carecom_core.editing.edit import Edit
 from carecom_core.jobs.running import reporting
 from carecom_core.jobs.store import Store
+from carecom_core.scene.stage import Stage
+from ftopnet_core.profile import Profile
+from ftopnet_core.reading.surfaces import Surface
 from support.host import free_port, until
 from support.inputs import ROOT, catalogue, disc, pictures_under, pixels, save
 from support.jobs import box_of, sheet
@@ -152,6 +156,28 @@ def test_verdicts_by_key_agree_in_two_tabs_and_lead_to_a_delivery(browser, job, 
         names = zipfile.ZipFile(download.value.path()).namelist()
     assert {"index.html", "<i>ball/table.png", "<i>ball/table.1-1.png"} < set(names)
     assert not [name for name in names if "bottle" in name]
+
+
+def test_one_click_approves_what_is_shown_and_a_delivery_waits_for_it(browser, carecom, tmp_path):
+    carecom("batch", table=catalogue(tmp_path, 2, 2), out=(out := tmp_path / "out"))
+    with reviewing(out) as address, visiting(browser, address) as page:
+        page.get_by_label("Product").select_option("p1")
+        with Store(out).lock:  # So the verdicts are still on their way.
+            press(page, "Approve these 2")
+            press(page, "Deliver…")
+            press(page, "Export zip")
+        expect(page.get_by_role("link", name="out delivery.zip")).to_be_visible()
+    names = zipfile.ZipFile(tmp_path / "out delivery.zip").namelist()
+    assert [name for name in names if name.endswith(".png")] == ["p1/b0.png", "p1/b1.png"]
+
+
+def test_a_second_variant_gives_the_stage_a_second_spot():
+    profile, stage = Profile(20, "standing", Surface.TABLE, 1), Stage()
+    for variant, left in (1, 0.1), (2, 0.5), (1, 0.2):
+        box = left, 0.4, left + 0.2, 0.8
+        stage = Edit(box=box).for_every_product(stage, box, profile, variant)
+    assert [spot.at for spot in stage.spots] == [(0.3, 0.8), (0.6, 0.8)]
+    assert stage.read_plate and stage.spots[0].frame_height_cm == 50
 
 
 def test_it_serves_only_the_job_and_only_its_own_pages(carecom, tmp_path):

@@ -23,13 +23,15 @@ const judge = {
     const stored = entry.approved ? "approve" : entry.rejected ? "reject" : null;
     return unsent.has(entry.name) ? (unsent.get(entry.name) ?? null) : stored;
   },
-  decide(entry, verdict) {
-    unsent.set(entry.name, verdict);
+  decide(entries, verdict) {
+    for (const entry of entries) unsent.set(entry.name, verdict);
     sheet.show();
     queue = queue.then(async () => {
-      await askJson(`${API}verdict`, { picture: entry.name, shown: entry.drawing, verdict }).catch(complain);
+      for (const { name, drawing } of entries) {
+        await askJson(`${API}verdict`, { picture: name, shown: drawing, verdict }).catch(complain);
+      }
       await fetchState();
-      if (unsent.get(entry.name) === verdict) unsent.delete(entry.name);
+      for (const { name } of entries) if (unsent.get(name) === verdict) unsent.delete(name);
       sheet.show();
     });
   },
@@ -138,7 +140,7 @@ async function openEditor(entry) {
 }
 
 function openDelivery() {
-  const approved = sheet.entries.filter((entry) => entry.approved).length;
+  const approved = sheet.entries.filter((entry) => judge.verdictOf(entry) === "approve").length;
   const ticks = USUAL_CROPS.map((value) => element("input", { type: "checkbox", value }));
   const others = element("input", { placeholder: "Others, as 3:2 or 1080x1350", ariaLabel: "Other crops" });
   const outcome = element("p", { role: "status" });
@@ -147,6 +149,7 @@ function openDelivery() {
     start.disabled = true;
     outcome.textContent = "Exporting…";
     try {
+      await queue; // Verdicts may still be on their way.
       const { name, link, problems } = await askJson(`${API}deliver`, { crops });
       const download = element("a", { href: link, download: name }, name);
       outcome.replaceChildren(download, element("small", {}, problems.join("\n")));
@@ -169,6 +172,7 @@ const alarm = document.body.appendChild(element("p", { id: "alarm", role: "alert
 const remakeAll = button("Remake", () => remake(due()), "Draw again what is rejected or changed");
 const sheet = new Sheet(judge, [activity, remakeAll, button("Deliver…", openDelivery)]);
 sheet.show();
+window.addEventListener("beforeunload", (event) => unsent.size && event.preventDefault());
 (async () => {
   for (;;) {
     if (!document.hidden) await refresh();

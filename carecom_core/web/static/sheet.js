@@ -54,6 +54,11 @@ export class Sheet {
       this.#showsCutouts = !this.#showsCutouts;
       show();
     });
+    this.approveRest = button(
+      "",
+      () => judge.decide(this.#sound(), "approve"),
+      "Those that are shown, undecided and not flagged",
+    );
     this.summary = element("p", { id: "summary" });
     this.main = element("main");
     const filters = [
@@ -65,7 +70,7 @@ export class Sheet {
       this.grouping,
       this.cutouts,
     ];
-    const header = element("header", { id: "bar" }, ...filters, this.summary, ...actions);
+    const header = element("header", { id: "bar" }, ...filters, this.summary, this.approveRest, ...actions);
     document.body.append(header, this.main, this.viewer.dialog);
     new ResizeObserver(() => this.main.style.setProperty("--bar", `${header.offsetHeight}px`)).observe(
       header,
@@ -120,7 +125,19 @@ export class Sheet {
     const total = shown.length < entries.length ? `${shown.length} of ${entries.length}` : entries.length;
     const flagged = entries.filter((entry) => entry.doubts.length).length;
     this.summary.textContent = `${total} pictures, ${flagged} flagged, ${count("approve")} approved, ${count("reject")} rejected`;
+    const sound = this.#sound().length;
+    Object.assign(this.approveRest, {
+      textContent: `Approve these ${sound}`,
+      hidden: sound < 2 || this.#showsCutouts,
+    });
     this.viewer.refresh();
+  }
+
+  /** The shown pictures that have no verdict, no flag and no change waiting. */
+  #sound() {
+    return this.entries.filter(
+      (entry) => this.#matches(entry) && !(this.judge.verdictOf(entry) || entry.doubts.length || entry.due),
+    );
   }
 
   /** @param {Entry} entry */

@@ -21,9 +21,11 @@ const unsaved = () => sheet.entries.filter((entry) => judge.verdictOf(entry) !==
 /** @type {Judge} */
 const judge = {
   verdictOf: (entry) => /** @type {Verdict} */ (ticks[keyOf(entry)]) ?? stored(entry),
-  decide(entry, verdict) {
-    if (verdict) ticks[keyOf(entry)] = verdict;
-    else delete ticks[keyOf(entry)];
+  decide(entries, verdict) {
+    for (const key of entries.map(keyOf)) {
+      if (verdict) ticks[key] = verdict;
+      else delete ticks[key];
+    }
     show();
   },
 };

@@ -57,7 +57,7 @@ interface Entry {
 /** Where a sheet's verdicts go: to the server, or to a table that the user saves. */
 interface Judge {
   verdictOf(entry: Entry): Verdict;
-  decide(entry: Entry, verdict: Verdict): void;
+  decide(entries: Entry[], verdict: Verdict): void;
   edit?(entry: Entry): void;
 }
 

@@ -13,7 +13,7 @@ export function verdictButtons(entry, judge, after = () => {}) {
   const toggle = (label, verdict) => {
     const isGiven = judge.verdictOf(entry) === verdict;
     const decide = () => {
-      judge.decide(entry, isGiven ? null : verdict);
+      judge.decide([entry], isGiven ? null : verdict);
       if (!isGiven) after();
     };
     const node = Object.assign(button(label, decide, `Key: ${label[0]}`), { className: verdict });
