@@ -6,7 +6,7 @@ import io
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pairs import PAIRS, given_box
+from pairs import PAIRS
 from PIL import Image
 from scipy import ndimage
 
@@ -77,6 +77,18 @@ def murecom_subjects(folder, held_out):
         window = Window.around(Box(*corners).inside(photo.size), photo.size, RESOLUTION, 3)
         box, look = Box(116, 116, 396, 396), Look(match=0, cast_shadow=0)
         yield Subject(path.parent.parent.name, product, Picture(window.cut(photo)), box, look)
+
+
+def given_box(row, product, plate):
+    """A row gives it by its foot and its height, as shares of the plate."""
+    width, height = plate.size
+    x, y, tall = (
+        float(row["foot_x"]) * width,
+        float(row["foot_y"]) * height,
+        float(row["height"]) * height,
+    )
+    half = min(tall * product.hero.aspect / 2, x, width - x)
+    return Box(round(x - half), round(y - tall), round(x + half), round(y))
 
 
 def shop_subjects(data, held_out):

@@ -1,14 +1,14 @@
 """Contact sheets of 48 sensible pairs of a shop product and a plate, to grade by eye.
 
-Each is drawn by `exact` three times: with nothing given, in a given box, and on the plate's stage in
-`pairs_stages.json`. `pairs.csv` gives that box by its foot and height, as shares of the plate, and
-has the model-labelled grade of each.
+Each is drawn by `exact` twice: with nothing given, and with its height and stance on the plate's stage
+in `pairs_stages.json`. `pairs.csv` has the model-labelled grade of each.
 """
 
 import argparse
 import csv
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from contact_sheet import save_sheets
@@ -21,15 +21,10 @@ PAIRS = Path(__file__).with_name("pairs.csv")
 STAGES = json.loads(PAIRS.with_name("pairs_stages.json").read_text())
 
 
-def given_box(row, product, plate):
-    width, height = plate.size
-    x, y, tall = (
-        float(row["foot_x"]) * width,
-        float(row["foot_y"]) * height,
-        float(row["height"]) * height,
-    )
-    half = min(tall * product.hero.aspect / 2, x, width - x)
-    return api.Box(round(x - half), round(y - tall), round(x + half), round(y))
+def facts_in(shop):
+    with (shop / "index.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["height_cm"]]
+    return {x["file"].split("/")[0]: api.Facts(float(x["height_cm"]), x["stance"]) for x in rows}
 
 
 def main():
@@ -38,18 +33,16 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
     cutter, placement, sheets = Cutter(), api.load_placement(), defaultdict(dict)
+    facts = facts_in(args.data / "shop")
     with PAIRS.open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             product = api.read_product(args.data / "shop" / row["product"], cutter=cutter)
             plate = api.read_picture(args.data / "plates" / row["plate"])
             name = f"{Path(row['product']).stem} on {Path(row['plate']).stem}"
             staged = api.Scene(plate, stage=api.Stage(**STAGES[row["plate"]]))
-            for kind, scene, where in (
-                ("automatic", plate, placement),
-                ("boxed", plate, given_box(row, product, plate)),
-                ("staged", staged, placement),
-            ):
-                made = api.compose(product, scene, where, models=placement)
+            measured = replace(product, facts=facts[row["product"]])
+            for kind, pair in {"automatic": (product, plate), "staged": (measured, staged)}.items():
+                made = api.compose(*pair, placement)
                 sheets[kind][name + " (flagged)" * bool(made.flags)] = Image.fromarray(
                     made.picture.pixels
                 )

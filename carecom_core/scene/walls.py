@@ -15,7 +15,7 @@ CLEARANCE = 0.015
 """Of the plate's height: how far a hanging product is above anything else."""
 SKIRTING = 0.07
 """Of the plate's height: what may lie between a surface and its wall."""
-FARTHEST = 1.35
+FARTHEST = 1.5
 """A wall that is this many times as far away as the surface's back edge does not touch it."""
 LEAST_TURN, MOST_TURN = 30.0, 55.0
 """Degrees. A smaller turn cannot be told from the reading's error."""

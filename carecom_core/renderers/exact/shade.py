@@ -27,6 +27,7 @@ TINT = 0.6
 """The power of the ambient colour in a shadow. A plate is partly balanced for it already."""
 PALEST = 0.25
 """Of the surface: the brightest that the layer's colour may be, so that a crease is still dark."""
+DARKEST_PERCENT = 3
 FLOOR = 0.01
 """Added to a linear colour before a ratio, which near black would be noise."""
 SCATTER = 0.2
@@ -59,7 +60,6 @@ class Shade:
         lit, bounced = np.ones((1, 1), np.float32), (surface + FLOOR) / luminance(surface + FLOOR)
         tint = (np.array(light.ambient) / light.overall) ** TINT * bounced**SCATTER
 
-        palest = np.ones(3, np.float32)
         is_known = scene.surfaces is not None and light.softness < HARD
         if is_known and (found := _lit_and_shaded(colours, light.strength)):
             surface, shaded = found
@@ -67,10 +67,13 @@ class Shade:
             levels = np.log(blur(luminance(linear), 0.6) + 1e-3)
             lit = ramp((levels - dark) / (bright - dark), 0.1, 0.7)
             left = (shaded + FLOOR) / (surface + FLOOR)
-            tint, palest = left / luminance(left), to_encoded(shaded)
+            tint = left / luminance(left)
             if measures:
                 strength = 1 - float(np.exp(dark - bright))
-        colour = np.minimum(_colour(surface, tint, strength, scene.tones.blacks), palest)
+        colour = _colour(surface, tint, strength, scene.tones.blacks)
+        if scene.surfaces is not None:  # It may lighten no channel of a shadow that is there.
+            darkest = np.percentile(colours, DARKEST_PERCENT, axis=0).astype(np.float32)
+            colour = np.minimum(colour, to_encoded(darkest))
         return cls(support, strength, lit, surface, colour)
 
     @property

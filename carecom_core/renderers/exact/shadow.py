@@ -42,6 +42,8 @@ SKY_BLOCKED = 0.85
 """The rest of the fill light comes back off the product."""
 CREASES = (0.004, 0.65), (0.018, 0.38)
 """The line of contact, too fine for the solid: widths over the product's size, and darknesses."""
+POOL = 0.05, 0.2
+"""A wider one, without which a slim thing under soft light seems to float."""
 SOLE = 0.03
 """Of the size: how much of a standing product's lower edge makes that line."""
 RESTING = 0.6
@@ -97,7 +99,8 @@ class Caster:
 
     def crease(self, solid: Solid, towards: Array) -> tuple[Box, Array]:
         unit = math.sqrt(self.box.area) if self.pose.stands else min(self.box.size)
-        region = self.box.grown(math.ceil(4 * CREASES[-1][0] * unit), self.size)
+        creases = (*CREASES, POOL) if self.pose.stands else CREASES
+        region = self.box.grown(math.ceil(4 * creases[-1][0] * unit), self.size)
         touching = ramp(resize(self.alpha, self.box.size), 0, GLASS)
         if self.pose.stands:
             from_below = touching[::-1].cumsum(axis=0)[::-1]
@@ -107,7 +110,7 @@ class Caster:
         placed = self.box.within(region).placed(touching, region.size)
         clear = np.ones_like(placed)
         fall = np.array([towards[1 if self.pose.stance == "hanging" else 2], -towards[0]])
-        for width, darkness in CREASES:
+        for width, darkness in creases:
             sigma = width * unit + 0.3
             if self.pose.stands:
                 lowered = ndimage.shift(placed, (0.7 * sigma, 0), order=1)
