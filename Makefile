@@ -9,7 +9,7 @@ demo: .venv/.core
 	$(BIN)/carecom demo --out demo
 
 test: .venv/.everything $(COMFYUI_DIR)/main.py
-	COMFYUI_DIR=$(COMFYUI_DIR) $(BIN)/pytest
+	COMFYUI_DIR=$(COMFYUI_DIR) OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.everything node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """The things that should take no time: starting, placing, `exact` and finishing; then large inputs."""
 
+import os
 import re
 import statistics
 import tempfile
@@ -41,7 +42,8 @@ def commands(hero, background, folder):
         carecom, "compose", product=hero, background=background, out=folder / "out.png"
     )
     print(f"carecom --help: {median(lambda: carecom(help=True)):.2f} s")
-    print(f"compose, exact, 4K, with a box: {median(lambda: command(box=BOX), 3):.2f} s")
+    print(f"compose, exact, 4K, with a box, on a new plate: {command(box=BOX)[0]:.1f} s")
+    print(f"the same again: {median(lambda: command(box=BOX), 3):.2f} s")
     print("compose, exact, 4K, placed: {:.1f} s, {:.1f} GB".format(*command()))
     enlarged(TABLE, (12000, 8400), vast := folder / "vast.jpg")
     figures = command(background=vast, box="4500,2000,7000,7000", out=folder / "out.jpg")
@@ -73,6 +75,7 @@ def library(product, plate):
 
 def main():
     with tempfile.TemporaryDirectory() as name:
+        os.environ["HF_ASSETS_CACHE"] = name  # No plate has been read before.
         folder, product = Path(name), read_product(BOTTLE)
         hero, background = folder / "input/hero.png", folder / "input/4k.jpg"
         enlarged(BOTTLE / "0.png", (1000, 2000), hero)
