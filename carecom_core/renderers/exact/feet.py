@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import approximate_polygon
 from skimage.morphology import local_maxima, reconstruction
 
 from carecom_core.imaging.pixels import Array
@@ -90,9 +89,22 @@ def _tips(bottom: Array, prominence: float) -> list[int]:
     return [int(each[len(each) // 2]) for each in lowest] or [int(bottom.argmax())]
 
 
+def _bends(outline: Array, first: int, last: int, tolerance: float) -> list[int]:
+    """The column at which each straight stretch ends (Douglas and Peucker, 1973).
+
+    scikit-image has this too, and its version takes a second to import.
+    """
+    chord = np.linspace(outline[first], outline[last], last - first + 1)
+    slope = (chord[-1] - chord[0]) / max(1, last - first)
+    distances = np.abs(outline[first : last + 1] - chord) / np.hypot(1, slope)
+    if distances.max() <= tolerance:
+        return [last]
+    bend = first + int(distances.argmax())
+    return _bends(outline, first, bend, tolerance) + _bends(outline, bend, last, tolerance)
+
+
 def _sole_ends(bottom: Array, tolerance: float, highest: float) -> list[int]:
-    """From the outline as straight stretches (Douglas and Peucker, 1973)."""
-    corners = approximate_polygon(np.column_stack([np.arange(len(bottom)), bottom]), tolerance)
+    corners = [(x, bottom[x]) for x in (0, *_bends(bottom, 0, len(bottom) - 1, tolerance))]
     ends = []
     for (x1, y1), (x2, y2) in pairwise(corners):
         is_long = x2 - x1 >= SHORTEST_SOLE * len(bottom)
