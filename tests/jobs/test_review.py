@@ -95,7 +95,7 @@ def test_the_pictures_show_without_scripts_or_storage_and_as_tiffs(browser, care
 
     blocked = "Object.defineProperty(window, 'localStorage', {get() {throw new Error('no')}})"
     page = opened(browser, out, blocked)
-    page.get_by_role("button", name="Approve").first.click()
+    page.get_by_role("button", name="Approve", exact=True).first.click()
     expect(page.locator("#summary")).to_contain_text("1 approved")
     page.locator("figure img").first.click()
     page.wait_for_function("full.naturalWidth === 800")
