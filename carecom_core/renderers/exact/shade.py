@@ -90,12 +90,19 @@ def _lit_and_shaded(colours: Array, expected: float) -> tuple[Array, Array] | No
     is_shaded = levels < threshold_otsu(levels)
     if not SHADED_SHARES[0] < is_shaded.mean() < SHADED_SHARES[1]:
         return None
-    lit, shaded = np.median(colours[~is_shaded], axis=0), np.median(colours[is_shaded], axis=0)
+    lit, shaded = _typical(colours[~is_shaded]), _typical(colours[is_shaded])
     is_dark = LEAST_DARKNESS < 1 - luminance(shaded) / luminance(lit) < expected + SURPRISE
     left = np.log((shaded + FLOOR) / (lit + FLOOR))
     is_alike = np.ptp(left) < MOST_TINT - left.mean()
     is_warmer = left[0] - left[2] > MOST_TINT
     return (lit, shaded) if is_dark and is_alike and not is_warmer else None
+
+
+def _typical(colours: Array) -> Array:
+    """Level and hue have a median each, so that a dark thing among shadows does not tint them."""
+    levels = luminance(colours)
+    hue = np.median(colours / levels[:, None], axis=0)
+    return np.asarray(np.median(levels) * hue / luminance(hue))
 
 
 def _colour(surface: Array, tint: Array, strength: float, blacks: float) -> Array:
