@@ -13,7 +13,7 @@ import numpy as np
 
 from carecom_core.editing.edit import Edit, Shares
 from carecom_core.imaging.box import Box, Size
-from carecom_core.imaging.files import convert, encode_picture
+from carecom_core.imaging.files import encode_picture
 from carecom_core.imaging.flags import Flag
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, resize, spread, to_depth
@@ -23,6 +23,7 @@ from carecom_core.renderers.exact.renderer import Exact
 from carecom_core.scene.arranging import Wish, arrange
 from carecom_core.scene.light import light_of
 from carecom_core.scene.placement import Placement
+from carecom_core.scene.profiles import in_srgb
 from carecom_core.scene.scene import Scene
 from carecom_core.scene.stage import Point, Polygon, StageLight
 from carecom_core.support.errors import UserError
@@ -130,13 +131,13 @@ def with_hero(product: Product, index: int | None) -> Product:
 
 def small_plate(plate: Picture) -> Picture:
     """In sRGB, as are the small views."""
-    return _in_srgb(Picture(plate.thumbnail(PLATE_SIZE), profile=plate.profile))
+    return Picture(to_depth(in_srgb(plate.thumbnail(PLATE_SIZE), plate.profile), np.uint8))
 
 
 def small_product(product: Product) -> Product:
     def small(view: View) -> View:
         rgba = view.cutout.thumbnail(VIEW_SIZE)
-        pixels = _in_srgb(Picture(rgba[..., :3], profile=view.profile)).pixels
+        pixels = to_depth(in_srgb(rgba[..., :3], view.profile), np.uint8)
         whole = Picture(pixels).frame
         return View(pixels, to_depth(rgba[..., 3], np.uint8), whole, transparent=True)
 
@@ -170,7 +171,3 @@ def _spans(placement: Placement, scene: Scene, profile: Profile) -> list[list[fl
             smooth = spread(reading.spans.log().numpy(), level**2 + 0.02, SPAN_BLUR)
             return np.exp(resize(smooth, (SPAN_CELLS, SPAN_CELLS))).astype(float).round(3).tolist()
     return None
-
-
-def _in_srgb(picture: Picture) -> Picture:
-    return Picture(to_depth(convert(picture, None).pixels, np.uint8))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -84,10 +85,9 @@ class Layers:
     @classmethod
     def of_group(cls, members: Sequence[Layers]) -> Layers:
         """From the back to the front."""
-        corners = np.array([each.box.corners for each in members])
         return replace(
             members[-1],
-            box=Box(*corners[:, :2].min(axis=0).tolist(), *corners[:, 2:].max(axis=0).tolist()),
+            box=reduce(Box.joined, (each.box for each in members)),
             enlargement=max(each.enlargement for each in members),
             flags=tuple(dict.fromkeys(flag for each in members for flag in each.flags)),
             further_back=tuple(members[:-1]),
