@@ -65,9 +65,17 @@ class Runner:
         self._sheet_due = 0.0
 
     def run(self, items: list[Item]) -> Report:
-        self.store.open()
-        with reporting(self.store) as self._tell_others:
-            return self._run(items)
+        try:
+            self.store.open()
+            with reporting(self.store) as self._tell_others:
+                return self._run(items)
+        except (UserError, OSError) as error:
+            if not _disk_is_full(error):
+                raise
+            raise UserError(
+                f"{self.job.out}: the disk is full. What was finished is safe; "
+                "make room and run the job again"
+            ) from error
 
     def _run(self, items: list[Item]) -> Report:
         pool = ThreadPoolExecutor(self.workers)
@@ -133,10 +141,7 @@ class Runner:
                 record = future.result()
             except Exception as error:  # One bad item must not end a night's run.
                 if _disk_is_full(error):
-                    raise UserError(
-                        f"{self.job.out}: the disk is full. What was finished is safe; "
-                        "make room and run the job again"
-                    ) from error
+                    raise
                 self._fail(work.item, str(error) if isinstance(error, UserError) else repr(error))
             else:
                 self._count(work, record)

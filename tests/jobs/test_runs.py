@@ -4,6 +4,7 @@ import os
 import random
 import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -131,6 +132,16 @@ def test_a_full_disk_stops_the_job_cleanly(batch, tmp_path, monkeypatch):
         assert "the disk is full" in batch(status=1).err
     assert not list(tmp_path.rglob("*.partial"))
     assert "4 made, 2 already done" in batch().out
+
+
+def test_a_full_disk_is_named_when_the_sheet_meets_it_first(batch, tmp_path, monkeypatch):
+    def replace(source, target, replace=Path.replace):
+        if Path(target).name == "review.html":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    assert "the disk is full" in batch(status=1).err
 
 
 @pytest.mark.parametrize("renames", range(4))
