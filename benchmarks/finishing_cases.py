@@ -6,6 +6,7 @@ import io
 from dataclasses import dataclass, replace
 
 import numpy as np
+from measure import jumbled
 from pairs import PAIRS
 from PIL import Image
 from scipy import ndimage
@@ -153,13 +154,6 @@ def spoilt_product(name, picture, unit, rng):
         cast = rng.permutation([1.08, 0.98, 0.9]).astype(np.float32)
         picture = picture * cast / luminance(cast)  # Brightness counts as the model's own light.
     return picture
-
-
-def jumbled(picture, rng, reach, grain):
-    shifts = [blur(rng.standard_normal(picture.shape[:2], np.float32), grain) for _ in range(2)]
-    at = np.indices(picture.shape[:2]) + np.stack([reach * s / s.std() for s in shifts])
-    planes = np.moveaxis(picture, 2, 0)
-    return np.dstack([ndimage.map_coordinates(p, at, order=1, mode="nearest") for p in planes])
 
 
 def turned(view, rng):

@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BOTTLE, TABLE = ROOT / "samples/products/bottle", ROOT / "samples/backgrounds/table.jpg"
 sys.path.append(str(ROOT / "tests"))
 
+from support.careless_model import jumbled as jumbled  # noqa: E402
 from support.commands import words  # noqa: E402
 from support.host import running_host as running_host  # noqa: E402
 

@@ -21,6 +21,9 @@ from carecom_core.products.product import Product, View
 from carecom_core.products.reading import read_product
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.contract import Renderer
+from carecom_core.renderers.edit.brief import Brief
+from carecom_core.renderers.edit.renderer import Edit, EditModel
+from carecom_core.renderers.edit.settings import KleinRecipe
 from carecom_core.renderers.exact.renderer import Exact
 from carecom_core.scene.arranging import Wish, arrange
 from carecom_core.scene.groups import group_orders, render_group
@@ -38,11 +41,15 @@ if TYPE_CHECKING:
 __all__ = [
     "RECIPES",
     "Box",
+    "Brief",
     "Composite",
     "Crop",
+    "Edit",
+    "EditModel",
     "Exact",
     "Facts",
     "Flag",
+    "KleinRecipe",
     "Look",
     "Picture",
     "Product",
@@ -55,6 +62,7 @@ __all__ = [
     "compose",
     "compose_group",
     "load_carecom",
+    "load_klein",
     "load_placement",
     "read_picture",
     "read_product",
@@ -138,6 +146,17 @@ def load_carecom(
     from carecom_core.renderers.carecom.renderer import CareCom
 
     renderer = CareCom(DiffusersBackend(Checkpoint.open(checkpoint), adapter, recipe), look=look)
+    renderer.load()
+    return renderer
+
+
+def load_klein(
+    folder: Path | None = None, recipe: KleinRecipe = KleinRecipe(), look: Look = Look()
+) -> Renderer:
+    """The `edit` renderer on FLUX.2 Klein 4B. For a model of your own, give `Edit` an `EditModel`."""
+    from carecom_core.renderers.edit.klein import Klein
+
+    renderer = Edit(look, model=Klein(folder, recipe))
     renderer.load()
     return renderer
 

@@ -98,7 +98,7 @@ def match_view(rgba: Array, product: Product, guesses: Sequence[Box]) -> Match:
 
     def tried(view: View, warp: Array, side: int, rounds: int) -> Trial:
         warp = fit_warp(targets[side], pattern(view, side), warp, rounds, STIFF)
-        score = _agreement(targets[side], _moved(pattern(view, side), _flow(warp, side)))
+        score = _agreement(targets[side], warped(pattern(view, side), warp))
         return Trial(score, view, warp)
 
     def best(trials: list[Trial], count: int) -> list[Trial]:
@@ -132,6 +132,11 @@ def fit_warp(target: Array, source: Array, warp: Array, rounds: int, bending: fl
         step = np.linalg.solve(hessian + stiffness + damping, gradient)
         warp = warp + step.reshape(6, 2).astype(np.float32)
     return warp
+
+
+def warped(pattern: Array, warp: Array) -> Array:
+    """A square pattern, moved as `fit_warp` found."""
+    return _moved(pattern, _flow(warp, len(pattern)))
 
 
 def correct_flow(target: Array, source: Array, flow: Array) -> Array:
@@ -215,12 +220,12 @@ def _agreement(first: Array, second: Array) -> float:
     return 1 - float(((first - second) ** 2).sum() / ((first**2).sum() + (second**2).sum() + 1e-6))
 
 
-def _linearised(target: Array, warped: Array) -> tuple[Array, Array]:
+def _linearised(target: Array, moved: Array) -> tuple[Array, Array]:
     """Each pixel's structure tensor and force. Cauchy weights keep outliers from leading."""
-    weight = target[..., -1] * warped[..., -1]
-    target, warped = target[..., :-1], warped[..., :-1]
-    down, across = np.gradient((target + warped) * (len(target) / 2), axis=(0, 1))
-    error = target - warped
+    weight = target[..., -1] * moved[..., -1]
+    target, moved = target[..., :-1], moved[..., :-1]
+    down, across = np.gradient((target + moved) * (len(target) / 2), axis=(0, 1))
+    error = target - moved
     weight = (weight / (1 + dot(error, error)))[..., None]
     mixed = dot(down, across)
     tensor = np.dstack([dot(down, down), mixed, mixed, dot(across, across)])

@@ -112,8 +112,13 @@ def _unmixed(picture: Array, original: Array, matte: Array) -> tuple[Array, Arra
     darkening = (brightness - luminance(picture)).clip(0)
     shadow = (1 - matte) * darkening / np.maximum(brightness, UNSEEN)
     shaded = original * (1 - shadow[:, None])
-    rest = picture - shaded
-    room = np.maximum(np.where(rest > 0, 1 - shaded, shaded), UNSEEN)
-    red, green, blue = ((np.abs(rest) > UNSEEN) * np.abs(rest) / room).T
-    alpha = np.maximum.reduce([matte, red, green, blue]).clip(0, 1)
-    return shadow, alpha, (shaded + rest / np.maximum(alpha, 1e-6)[:, None]).clip(0, 1)
+    return shadow, *colour_to_alpha(picture, shaded, matte)
+
+
+def colour_to_alpha(picture: Array, below: Array, least: Array | float = 0) -> tuple[Array, Array]:
+    """The lowest opacity, not under `least`, and the colour, of a layer that makes `picture`."""
+    rest = picture - below
+    room = np.maximum(np.where(rest > 0, 1 - below, below), UNSEEN)
+    red, green, blue = np.moveaxis((np.abs(rest) > UNSEEN) * np.abs(rest) / room, -1, 0)
+    alpha = np.maximum(np.maximum.reduce([red, green, blue]), least).clip(0, 1)
+    return alpha, (below + rest / np.maximum(alpha, 1e-6)[..., None]).clip(0, 1)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
 from carecom_core.finishing.drift import drift_of, reach_of
 from carecom_core.imaging.box import Box, Size
@@ -11,17 +10,16 @@ from carecom_core.imaging.flags import Flag, enlargement_flags
 from carecom_core.imaging.layers import Layer, Layers
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import (
-    BILINEAR,
     LANCZOS,
     Array,
     blur,
     limited,
     ramp,
     resize,
+    resized_part,
     size_of,
-    to_float,
 )
-from carecom_core.imaging.window import Window
+from carecom_core.imaging.window import Window, stretch
 from carecom_core.support.errors import UserError
 
 MARGIN = 0.2
@@ -34,18 +32,24 @@ UNCHANGED = 0.02
 """A box in which hardly any pixel changed by this much has no product in it."""
 UNTOUCHED = 1 / 255, 3 / 255
 """Over this range of local change, a window stops counting as the background itself."""
+MOST_STRETCH = 1.05
+"""Some graphs round a picture's sides, which changes its shape by less than this."""
 NOTHING_DRAWN = Flag("missing", "no product was found in the box")
 
 
-def stitch(background: Picture, window: Window, drawn: Array) -> Layers:
-    """`drawn`, a square of any size, feathered in around the box and the shadow, without drift."""
-    if drawn.shape[0] != drawn.shape[1]:
-        raise UserError(
-            f"the drawn window is {drawn.shape[1]} x {drawn.shape[0]}; it must stay square"
-        )
+def require_window(drawn: Array, window: Window) -> None:
+    """Refuse what cannot be a drawing of the window. Any size will do."""
+    if stretch(size_of(drawn), window.size) > MOST_STRETCH:
+        given, wanted = (f"{width} x {height}" for width, height in (size_of(drawn), window.size))
+        raise UserError(f"the drawn window is {given}; it must keep the shape of {wanted}")
     if not np.isfinite(drawn).all():
         raise UserError("the model drew values that are not numbers; try fp32 precision")
-    window = replace(window, resolution=len(drawn))
+
+
+def stitch(background: Picture, window: Window, drawn: Array, also: Box | None = None) -> Layers:
+    """`drawn`, feathered in around the box, the shadow and `also`, without colour drift."""
+    require_window(drawn, window)
+    window = replace(window, size=size_of(drawn))
     box, region, original = window.box, window.region, window.cut(background)
 
     small = limited(region.size, SURVEY_SIZE)
@@ -53,12 +57,13 @@ def stitch(background: Picture, window: Window, drawn: Array) -> Layers:
     drawn = drawn - resize(drift, window.size)
     change = np.abs(blur(drawn - original, 1.0)).max(axis=2)
 
-    held = _joined(box, _clear_of_the_edge(reach, region, background.size))
-    place = _common(_with_margin(box, held, background.size), region)
+    held = box.joined(_clear_of_the_edge(reach, region, background.size))
+    held = held.joined(also or box)
+    place = _with_margin(box, held, background.size).common(region) or box
     colour = _enlarged(drawn, original, background, region, place)
     layer = Layer(place, colour, _feather(place, held, background.size))
 
-    enlargement = max(region.size) / len(drawn)
+    enlargement = max(region.width / window.size[0], region.height / window.size[1])
     flags = enlargement_flags(enlargement, "the exact renderer keeps its full detail")
     if np.percentile(change[window.inner_box.slices], 97) < UNCHANGED:
         flags += (NOTHING_DRAWN,)
@@ -72,15 +77,23 @@ def as_edit(background: Picture, drawn: Picture, box: Box) -> Layers:
         region = box.grown(distance, background.size)
         new, old = (picture.thumbnail(SURVEY_SIZE, region) for picture in (drawn, background))
         drift, reach = _survey(new, old, box, region)
-        held = _joined(box, reach)
+        held = box.joined(reach)
         place = _with_margin(box, held, background.size)
-        if _common(place, region) == place:
+        if place.common(region) == place:
             break
         distance *= 2
     colour = drawn.crop(place)
     if drift.any():
-        colour = colour - _part(drift, region, place)
+        colour = colour - resized_part(drift, region, place)
     return Layers(box, Layer(place, colour.clip(0, 1), _feather(place, held, background.size)))
+
+
+def edge_fade(region: Box, picture: Size, size: Size) -> Array:
+    """Over `region`, at `size`: 1, falling to 0 wherever the picture goes on past it."""
+    # A stand-in for the picture, one pixel larger on each side where the real one goes on.
+    small = Box(0, 0, *size).moved(int(region.x1 > 0), int(region.y1 > 0))
+    whole = small.x2 + (region.x2 < picture[0]), small.y2 + (region.y2 < picture[1])
+    return _feather(small, _clear_of_the_edge(small, small, whole), whole)
 
 
 def _survey(new: Array, old: Array, box: Box, region: Box) -> tuple[Array, Box]:
@@ -99,26 +112,14 @@ def _enlarged(drawn: Array, original: Array, background: Picture, region: Box, p
     error = ((drawn - original) ** 2).mean(axis=2)
     untouched = 1 - ramp(np.sqrt(blur(error, 2.0)), *UNTOUCHED)
     # Only the difference from the untouched pixels goes through the filter.
-    difference = _part(drawn - original * untouched[..., None], region, place, LANCZOS)
-    kept = background.crop(place) * _part(untouched, region, place, LANCZOS)[..., None]
+    difference = resized_part(drawn - original * untouched[..., None], region, place, LANCZOS)
+    kept = background.crop(place) * resized_part(untouched, region, place, LANCZOS)[..., None]
     return np.clip(difference + kept, 0, 1)
-
-
-def _part(array: Array, region: Box, place: Box, method: Image.Resampling = BILINEAR) -> Array:
-    """What lies over `place` once `array` is resized to `region`."""
-    if array.ndim == 3:
-        return np.dstack(
-            [_part(plane, region, place, method) for plane in np.moveaxis(array, 2, 0)]
-        )
-    scales = np.divide(size_of(array), region.size)
-    corners = np.multiply(place.moved(-region.x1, -region.y1).corners, np.tile(scales, 2))
-    x1, y1, x2, y2 = np.minimum(corners, size_of(array) * 2)
-    return np.asarray(Image.fromarray(to_float(array)).resize(place.size, method, (x1, y1, x2, y2)))
 
 
 def _with_margin(box: Box, held: Box, picture: Size) -> Box:
     margin = int(MARGIN * box.height)
-    return _joined(box.grown(margin, picture), held.grown(margin // 2, picture))
+    return box.grown(margin, picture).joined(held.grown(margin // 2, picture))
 
 
 def _clear_of_the_edge(reach: Box, region: Box, picture: Size) -> Box:
@@ -129,14 +130,6 @@ def _clear_of_the_edge(reach: Box, region: Box, picture: Size) -> Box:
     left, right = np.clip((reach.x1, reach.x2), (x1, x1 + 1), (x2 - 1, x2)).tolist()
     top, bottom = np.clip((reach.y1, reach.y2), (y1, y1 + 1), (y2 - 1, y2)).tolist()
     return Box(left, top, right, bottom)
-
-
-def _joined(a: Box, b: Box) -> Box:
-    return Box(min(a.x1, b.x1), min(a.y1, b.y1), max(a.x2, b.x2), max(a.y2, b.y2))
-
-
-def _common(a: Box, b: Box) -> Box:
-    return Box(max(a.x1, b.x1), max(a.y1, b.y1), min(a.x2, b.x2), min(a.y2, b.y2))
 
 
 def _feather(edit: Box, box: Box, picture: Size) -> Array:

@@ -121,6 +121,12 @@ class Box:
         lows = min(self.x1, other.x1), min(self.y1, other.y1)
         return Box(*lows, max(self.x2, other.x2), max(self.y2, other.y2))
 
+    def common(self, other: Box) -> Box | None:
+        """What lies in both, if anything does."""
+        x1, y1 = max(self.x1, other.x1), max(self.y1, other.y1)
+        x2, y2 = min(self.x2, other.x2), min(self.y2, other.y2)
+        return Box(x1, y1, x2, y2) if x1 < x2 and y1 < y2 else None
+
     def moved(self, across: int, down: int) -> Box:
         return Box(self.x1 + across, self.y1 + down, self.x2 + across, self.y2 + down)
 

@@ -5,7 +5,9 @@ from typing import Literal
 
 MAX_ENLARGEMENT = 2.0
 
-Kind = Literal["missing", "unlike", "place", "lettering", "colour", "enlarged", "cutout", "view"]
+Kind = Literal[
+    "missing", "unlike", "place", "lettering", "colour", "enlarged", "cutout", "view", "drift"
+]
 
 
 @dataclass(frozen=True)

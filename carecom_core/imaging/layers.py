@@ -33,6 +33,24 @@ class Layer:
         showing = 1 - in_front[self.box.slices]
         return replace(self, alpha=self.alpha * showing, unhidden=(self.alpha, showing))
 
+    def alpha_over(self, box: Box) -> Array:
+        """Its alpha in any box, with 0 where it does not reach."""
+        alpha = np.zeros(box.size[::-1], np.float32)
+        if common := self.box.common(box):
+            alpha[common.within(box).slices] = self.alpha[common.within(self.box).slices]
+        return alpha
+
+    def under(self, above: Layer) -> Layer:
+        """The two as one layer."""
+        box = self.box.joined(above.box)
+        low, high = self.alpha_over(box), above.alpha_over(box)
+        alpha = high + low * (1 - high)
+        colour = self.box.within(box).placed(self.colours(), box.size)
+        part = above.box.within(box).slices
+        share = above.alpha / np.maximum(alpha[part], 1e-6)
+        colour[part] += (above.colour - colour[part]) * share[..., None]
+        return Layer(box, colour, alpha)
+
     def colours(self) -> Array:
         """(H, W, 3), black wherever the layer is clear."""
         return self.colour * (self.alpha > 0)[..., None]
@@ -107,18 +125,7 @@ class Layers:
         shadow, product = self.stack
         if not (peak := float(shadow.colour.max())):
             return self
-        box = shadow.box.joined(product.box)
-        tint, own, colour = (
-            layer.box.within(box).placed(plane, box.size)
-            for layer, plane in (
-                (shadow, peak * shadow.alpha),
-                (product, product.alpha),
-                (product, product.colours()),
-            )
-        )
-        under = tint * (1 - own)
-        colour = colour * own[..., None] + shadow.colour / peak * under[..., None]
-        tinted = Layer(box, colour / np.maximum(own + under, 1e-6)[..., None], own + under)
+        tinted = Layer(shadow.box, shadow.colour / peak, peak * shadow.alpha).under(product)
         black = 1 - (1 - shadow.alpha) / (1 - peak * shadow.alpha)
         return replace(self, product=tinted, shadow=Layer.black(shadow.box, black))
 

@@ -37,8 +37,14 @@ class Picture:
 
     def crop(self, box: Box) -> Array:
         """Floats as a viewer shows them, with white behind any transparency."""
-        pixels = to_float(self.pixels[box.slices])
-        return pixels if self.alpha is None else mix(1.0, pixels, to_float(self.alpha[box.slices]))
+        return to_float(self.flattened(box))
+
+    def flattened(self, box: Box) -> Array:
+        """As `crop`, but an opaque picture keeps its depth."""
+        pixels = self.pixels[box.slices]
+        if self.alpha is None:
+            return pixels
+        return mix(1.0, to_float(pixels), to_float(self.alpha[box.slices]))
 
     def thumbnail(self, longest: int, box: Box | None = None) -> Array:
         """As `crop`, small and for analysis. Only the pixels that it samples are read."""

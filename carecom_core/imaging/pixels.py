@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from carecom_core.imaging.box import Size
+from carecom_core.imaging.box import Box, Size
 
 Array = NDArray[Any]
 
@@ -76,6 +76,20 @@ def resize(array: Array, size: Size, method: Image.Resampling = BILINEAR) -> Arr
     if array.ndim == 3:
         return np.dstack([resize(plane, size, method) for plane in np.moveaxis(array, 2, 0)])
     return np.array(Image.fromarray(to_float(array)).resize(size, method, reducing_gap=3))
+
+
+def resized_part(
+    array: Array, region: Box, place: Box, method: Image.Resampling = BILINEAR
+) -> Array:
+    """What lies over `place` once `array` is resized to `region`."""
+    if array.ndim == 3:
+        return np.dstack(
+            [resized_part(plane, region, place, method) for plane in np.moveaxis(array, 2, 0)]
+        )
+    scales = np.divide(size_of(array), region.size)
+    corners = np.multiply(place.moved(-region.x1, -region.y1).corners, np.tile(scales, 2))
+    x1, y1, x2, y2 = np.minimum(corners, size_of(array) * 2)
+    return np.asarray(Image.fromarray(to_float(array)).resize(place.size, method, (x1, y1, x2, y2)))
 
 
 def thinned(array: Array, longest: int) -> Array:

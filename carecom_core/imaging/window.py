@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from carecom_core.imaging.pixels import LANCZOS, Array, resize
 
 CONTEXT = 2.0
 """The window's side over the box's longer side, where the picture has room."""
+UNSEEN_STRETCH = 1.01
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Window:
     """Where the product goes, in the background's pixels."""
     region: Box
     """What is cut out, in the background's pixels."""
-    resolution: int
-    """The side of the square that the region is resized to."""
+    size: Size
+    """What the region is resized to."""
 
     @classmethod
     def around(cls, box: Box, picture: Size, resolution: int, context: float = CONTEXT) -> Window:
@@ -33,11 +35,25 @@ class Window:
         side = min(round(max(box.size) * context), *picture)
         x1, x2 = _span(box.x1, box.x2, side, picture[0])
         y1, y2 = _span(box.y1, box.y2, side, picture[1])
-        return cls(box, Box(x1, y1, x2, y2), resolution)
+        return cls(box, Box(x1, y1, x2, y2), (resolution, resolution))
 
-    @property
-    def size(self) -> Size:
-        return self.resolution, self.resolution
+    @classmethod
+    def holding(cls, box: Box, wanted: Box, picture: Size, sizes: Sequence[Size]) -> Window:
+        """The smallest region that holds `wanted` and has the shape of one of the sizes.
+
+        If the picture has no room for any, the one that is least stretched.
+        """
+
+        def shaped(size: Size) -> Window:
+            scale = max(wanted.width / size[0], wanted.height / size[1])
+            x1, x2 = _centred(wanted.x1, wanted.x2, round(size[0] * scale), picture[0])
+            y1, y2 = _centred(wanted.y1, wanted.y2, round(size[1] * scale), picture[1])
+            return cls(box, Box(x1, y1, x2, y2), size)
+
+        def cost(window: Window) -> tuple[float, int]:
+            return max(stretch(window.region.size, window.size), UNSEEN_STRETCH), window.region.area
+
+        return min(map(shaped, sizes), key=cost)
 
     @property
     def inner_box(self) -> Box:
@@ -50,7 +66,17 @@ class Window:
         return self.inner_box.mask(self.size)
 
 
+def stretch(first: Size, second: Size) -> float:
+    """How far two shapes differ: 1 if they are alike."""
+    ratio = first[0] * second[1] / (first[1] * second[0])
+    return max(ratio, 1 / ratio)
+
+
 def _span(low: int, high: int, side: int, limit: int) -> tuple[int, int]:
-    length = min(max(side, round((high - low) * 1.1)), limit)
+    return _centred(low, high, max(side, round((high - low) * 1.1)), limit)
+
+
+def _centred(low: int, high: int, length: int, limit: int) -> tuple[int, int]:
+    length = min(length, limit)
     start = min(max((low + high - length) // 2, 0), limit - length)
     return start, start + length

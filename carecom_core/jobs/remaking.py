@@ -33,8 +33,8 @@ class Tools:
 
     cutter: Cutter
     placing: Callable[[Method], Placing]
-    generative: Callable[[Look], Renderer]
-    """The renderer of pictures that `exact` did not draw. A record cannot say where its model is."""
+    generative: Callable[[Look, Identity], Renderer]
+    """For what `exact` did not draw, from its record's settings. Those cannot say where a model is."""
     permit: Callable[[Path], Path] = lambda path: path
     progress: Callable[[int, int], None] = lambda done, total: None
 
@@ -80,7 +80,8 @@ def _job(out: Path, records: list[Record], tools: Tools) -> Job:
     placing, placed = placing_of(first, tools), settings_of(first).get("placement")
     if placed and placed != placing.identity:
         raise UserError(f"{first.picture}: was placed with other weights; run the job again")
-    renderer = (tools.generative if is_generative(first) else Exact)(look_of(first))
+    look = look_of(first)
+    renderer = tools.generative(look, settings_of(first)) if is_generative(first) else Exact(look)
     if any(
         settings_of(first).get(name, value) != value for name, value in renderer.identity.items()
     ):

@@ -25,7 +25,7 @@ from carecom_core.jobs.survey import Survey
 from carecom_core.jobs.tasks import Export, Task
 from carecom_core.products.product import Product
 from carecom_core.scene.scene import Scene, read_scene
-from carecom_core.support.errors import UserError
+from carecom_core.support.errors import JobError, UserError
 
 Reading = tuple[Task, Future[Product], Future[Scene]]
 SHEET_EVERY, SHEET_SHARE = 10.0, 0.02
@@ -124,6 +124,8 @@ class Runner:
     def _start(self, batch: list[Reading], pool: ThreadPoolExecutor) -> None:
         try:
             rests = self.maker.begin([(task, p.result(), b.result()) for task, p, b in batch])
+        except JobError:
+            raise
         except Exception as error:
             rests = [partial(_raise, error)] if len(batch) == 1 else []
         if rests:

@@ -111,10 +111,15 @@ class Renderer(ABC):
 
     def _deliver(self, order: Order, rest: Rest) -> Layers:
         drawn_from = order.product.hero if self.views == "hero" else order.product
-        layers = replace(rest(), generated=self.generative).flagged(*order.flags, *drawn_from.flags)
-        if (keep_out := order.scene.keep_out) is not None:
-            shadow = layers.shadow
-            alpha = shadow.alpha * (1 - keep_out[shadow.box.slices])
-            layers = replace(layers, shadow=replace(shadow, alpha=alpha))
-        in_front = order.scene.in_front
-        return layers if in_front is None else layers.behind(in_front)
+        return delivered(replace(rest(), generated=self.generative), order, drawn_from.flags)
+
+
+def delivered(layers: Layers, order: Order, doubts: Sequence[Flag]) -> Layers:
+    """With the order's flags and these, clear of the keep-out area, and behind what is in front."""
+    layers = layers.flagged(*order.flags, *doubts)
+    if (keep_out := order.scene.keep_out) is not None:
+        shadow = layers.shadow
+        alpha = shadow.alpha * (1 - keep_out[shadow.box.slices])
+        layers = replace(layers, shadow=replace(shadow, alpha=alpha))
+    in_front = order.scene.in_front
+    return layers if in_front is None else layers.behind(in_front)

@@ -8,6 +8,7 @@ from ftopnet_core.support.files import (
     legible,
     require_file,
     require_writable,
+    sampled_digest,
     write_atomically,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "legible",
     "require_file",
     "require_writable",
+    "sampled_digest",
     "write_atomically",
 ]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ftopnet_core.support.errors import UserError
 
+SAMPLES, SAMPLE_BYTES = 256, 4096
 PARTIAL_SUFFIX = ".partial"
 _STRAY_BYTES_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 
@@ -42,6 +43,16 @@ def digest_of(path: Path) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def sampled_digest(path: Path) -> str:
+    """Tells weights of many gigabytes apart at once, from evenly spaced blocks of the file."""
+    size, digest = path.stat().st_size, hashlib.sha256()
+    with path.open("rb") as file:
+        for number in range(SAMPLES):
+            file.seek(size * number // SAMPLES)
+            digest.update(file.read(SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
 
 
 def legible(name: str) -> str:

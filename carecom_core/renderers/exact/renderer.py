@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -36,8 +37,8 @@ WIDEST_ON_A_WALL, HIGHEST_ON_A_WALL = 60.0, 55.0
 class Exact(Renderer):
     """The hero view's own pixels, under the scene's light and with its shadow."""
 
-    views = "hero"
-    generative = False
+    views: ClassVar[Literal["hero", "all"]] = "hero"
+    generative: ClassVar[bool] = False
 
     look: Look = Look()
 
