@@ -8,8 +8,9 @@ from comfy_api.latest import io
 
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.model.adapter import Adapter
-from carecom_core.renderers.carecom.model.calibration import UNTRAINED, Switches
+from carecom_core.renderers.carecom.model.calibration import UNTRAINED
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.switches import Switches
 
 from . import sockets
 from .base import RowNode, list_schema, previews, schema
@@ -108,14 +109,7 @@ class Calibrate(io.ComfyNode):
             "Sets how reference features are calibrated at each step: the columns of Table 3.",
             inputs=[
                 io.Model.Input("model"),
-                io.Boolean.Input("grfc", default=True, tooltip="Calibrate the global tokens."),
-                io.Boolean.Input("lrfc", default=True, tooltip="Calibrate the local tokens."),
-                io.Boolean.Input(
-                    "uncalibrated", default=True, tooltip="UCF: the decoder sees the originals."
-                ),
-                io.Boolean.Input(
-                    "calibrated", default=True, tooltip="CF: the decoder sees calibrated tokens."
-                ),
+                *sockets.switch_inputs(),
                 io.Combo.Input("adapter", [MODELS_OWN, *folders.adapter_names()], optional=True),
             ],
             outputs=[io.Model.Output("model"), io.String.Output("report")],

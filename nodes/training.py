@@ -51,6 +51,7 @@ class Finetune(RowNode):
                 ),
                 sockets.seed_input(),
                 *sockets.product_inputs(),
+                *sockets.advanced(sockets.switch_inputs()),
             ],
             outputs=[
                 io.Model.Output("model"),

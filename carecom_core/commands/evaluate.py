@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     backend = options.backend_of(args)
     from carecom_core.lab.evaluation.protocol import Protocol
     from carecom_core.lab.evaluation.scores import ClipIdentity, DinoIdentity, Identity
-    from carecom_core.renderers.carecom.model.calibration import TABLE_3
+    from carecom_core.renderers.carecom.switches import TABLE_3
     from carecom_core.support.loop import Run
 
     shared = Run(progress=Bar("evaluating"))  # First: it gives this process its card.

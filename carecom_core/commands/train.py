@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carecom_core.commands import options
+from carecom_core.renderers.carecom.switches import PURPOSES
 from carecom_core.renderers.carecom.training.settings import MAX_RANK, Settings
 from carecom_core.support.ownership import Ledger
 from carecom_core.support.terminal import Bar, number_in, refuse_idle, whole_number
@@ -25,6 +26,9 @@ def declare_finetune(parser: argparse.ArgumentParser) -> None:
     add("--whole-unet", action="store_true", help="as in the paper; writes a whole checkpoint")
     _add_training(parser, steps=Settings.steps, batch_size=1)
     options.add_model(parser)
+    add = parser.add_argument_group("Table 3's switches; the adapter remembers them").add_argument
+    for name, purpose in PURPOSES.items():
+        add(f"--{name}", action=argparse.BooleanOptionalAction, default=True, help=purpose)
     parser.set_defaults(run=_finetune)
 
 

@@ -19,10 +19,11 @@ from torch import Tensor, nn
 from carecom_core.lab.evaluation.trace import Trace
 from carecom_core.renderers.carecom.model.adapter import Adapter, calibrators_of
 from carecom_core.renderers.carecom.model.architecture import PROJECTION
-from carecom_core.renderers.carecom.model.calibration import Calibration, Calibrators, Switches
+from carecom_core.renderers.carecom.model.calibration import Calibration, Calibrators
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.kernel import attend
 from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.support.errors import UserError
 
 from .memory import patcher_for
@@ -41,7 +42,13 @@ class Binding:
     base: Checkpoint
     precision: str
     adapter: Adapter | None = None
-    switches: Switches = Switches()
+    chosen: Switches = Switches()
+    """By Calibrate Features."""
+
+    @property
+    def switches(self) -> Switches:
+        """What training switched off stays off."""
+        return self.chosen & (self.adapter.switches if self.adapter else self.base.switches)
 
     def calibrators(self) -> Calibrators | None:
         return calibrators_of(self.base, self.adapter)
@@ -100,7 +107,7 @@ def _copy(calibrators: Calibrators, binding: Binding, **_: Any) -> ModelPatcher:
 
 def with_switches(model: ModelPatcher, switches: Switches) -> ModelPatcher:
     clone = model.clone()
-    bind(clone, replace(binding_of(model), switches=switches))
+    bind(clone, replace(binding_of(model), chosen=switches))
     return clone
 
 

@@ -29,7 +29,8 @@ def finetune_model(model: ModelPatcher, product: Product, out: Path, settings: S
     )
 
     binding = binding_of(model)
-    settings = replace(settings, precision=precision_of(settings.precision))
+    switches = settings.switches & binding.chosen
+    settings = replace(settings, precision=precision_of(settings.precision), **vars(switches))
     management.unload_all_models()
     run = Run(Team(management.get_torch_device()), Progress("finetuning"))
     try:

@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 from safetensors.torch import load_file
 
+from carecom_core.renderers.carecom.model.adapter import Adapter
+from carecom_core.renderers.carecom.switches import Switches
 from support.host import until
 from support.inputs import catalogue, disc, noise_plate, pictures_under
 from support.miniature import Scene, drawn_by_the_command
@@ -110,6 +112,17 @@ def test_cancelling_leaves_nothing_and_the_host_samples_on(host, node):
     scene = Scene(host)
     shown = scene.graph.show(scene.sample(seed=len(node)))
     assert scene.graph.run().image(shown).shape == (88, 88, 3)
+
+
+def test_a_finetune_takes_the_switches_of_its_widgets_and_of_calibrate(host, miniature):
+    scene = Scene(host)
+    model = scene.graph.CareComCalibrate(model=scene.model, grfc=False)
+    scene.graph.CareComFinetune(
+        model=model, product=scene.product, steps=1, name="row", uncalibrated=False
+    )
+    scene.graph.run()
+    adapter = Adapter.load(next(host.output.rglob("row*.safetensors")), miniature)
+    assert adapter.switches == Switches(grfc=False, uncalibrated=False)
 
 
 def test_fifty_runs_leave_the_hosts_memory_flat(host):

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.files import convert, read_picture, write_picture
 from carecom_core.imaging.picture import Picture
-from carecom_core.renderers.carecom.model.calibration import TABLE_3
+from carecom_core.renderers.carecom.switches import TABLE_3
 from support.inputs import RED, disc, labelled_box, noise_plate, pixels, save
 from support.miniature import Scene, drawn_by_the_command, untrained_copy
 

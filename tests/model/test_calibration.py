@@ -3,17 +3,12 @@ import torch
 
 from carecom_core.renderers.carecom.model import kernel
 from carecom_core.renderers.carecom.model.calibrated_unet import load_unet
-from carecom_core.renderers.carecom.model.calibration import (
-    TABLE_3,
-    Calibration,
-    Calibrator,
-    Calibrators,
-    Switches,
-)
+from carecom_core.renderers.carecom.model.calibration import Calibration, Calibrator, Calibrators
 from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from carecom_core.renderers.carecom.model.sampling_step import context_of
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
+from carecom_core.renderers.carecom.switches import TABLE_3, Switches
 from carecom_core.renderers.carecom.training.losses import calibration_targets
 from support.commands import run_python, words
 from support.inputs import ROOT

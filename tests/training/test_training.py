@@ -1,6 +1,8 @@
 import math
 import random
 import shutil
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,10 +10,13 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from carecom_core.api import UserError, read_product
+from carecom_core.api import Recipe, UserError, read_product
+from carecom_core.lab.miniature.showcase import Trial, draw_trials, features
 from carecom_core.renderers.carecom.model.adapter import Adapter
-from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.model.checkpoint import Checkpoint, save_checkpoint
 from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
+from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.switches import TABLE_3
 from carecom_core.renderers.carecom.training import objective
 from carecom_core.renderers.carecom.training.augmentation import Augmentation
 from carecom_core.renderers.carecom.training.finetune import finetune
@@ -53,6 +58,59 @@ def test_a_finetune_of_the_stand_in_moves_its_zero_calibrators(stand_in, tmp_pat
     history = finetune(base, product_of(labelled_box()), tmp_path / "a.safetensors", Settings(1))
     assert history[0].keys() == {"denoising", "global", "local"}
     assert Adapter.load(tmp_path / "a.safetensors", base).calibrators.trained
+
+
+def test_the_source_option_trains_calibrators_on_the_encoders_last_block(
+    carecom, objects, miniature, tmp_path
+):
+    bare = {
+        name: tensor for name, tensor in miniature.read("").items() if "calibrators" not in name
+    }
+    save_checkpoint(
+        path := tmp_path / "bare.safetensors", bare, miniature.architecture.stated, "middle"
+    )
+    base, values = Checkpoint.open(path), {}
+    for source in ("middle", "encoder"):
+        out = tmp_path / f"{source}.safetensors"
+        carecom("pretrain", data=objects, checkpoint=path, out=out, steps=2, source=source)
+        calibrators = Adapter.load(out, base).calibrators
+        assert calibrators.source == source
+        values[source] = calibrators.lrfc.value.weight
+    # The seed and the examples are the same, so only what they read can have differed.
+    assert (values["middle"] - values["encoder"]).norm() > 0.1 * values["middle"].norm()
+
+
+@pytest.mark.parametrize("row", TABLE_3)
+def test_a_finetune_trains_only_its_rows_modules_and_is_sampled_as_that_row(
+    miniature, world, tmp_path, row
+):
+    switches, out = TABLE_3[row], tmp_path / "a.safetensors"
+    product = read_product(world / "object")
+    history = finetune(miniature, product, out, Settings(2, batch_size=3, **vars(switches)))
+    adapter, before = Adapter.load(out, miniature), miniature.calibrators()
+    for name, term in (("grfc", "global"), ("lrfc", "local")):
+        old, new = (getattr(each, name).value.weight for each in (before, adapter.calibrators))
+        assert (not torch.equal(old, new)) == (term in history[0]) == getattr(switches, name)
+
+    model, trials = DiffusersModel(miniature), [Trial.of("demo/0", miniature.architecture)]
+    tokens = Tokens.of(features(model, [product.views]))
+    draw = partial(draw_trials, model, trials, tokens, recipe=Recipe(steps=2))
+    model.use(replace(adapter, settings={}))
+    as_asked, all_on = draw(switches=switches), draw()
+    model.use(adapter)
+    assert np.array_equal(draw(), as_asked)
+    assert np.array_equal(all_on, as_asked) == (row == "CareCom")
+
+
+def test_the_command_takes_the_switches_for_a_whole_unet_too(carecom, world, tmp_path):
+    out, given = (
+        tmp_path / "a.safetensors",
+        {"product": world / "object", "checkpoint": "miniature"},
+    )
+    carecom("finetune", **given, out=out, steps=1, whole_unet=True, no_lrfc=True)
+    assert Checkpoint.open(out).switches == TABLE_3["GRFC"]
+    neither = {"no_calibrated": True, "no_uncalibrated": True}
+    assert "the decoder needs" in carecom("finetune", **given, out=out, **neither, status=1).err
 
 
 def test_swapping_adapters_restores_the_base_exactly(miniature, world, tmp_path):

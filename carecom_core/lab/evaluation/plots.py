@@ -63,6 +63,18 @@ def labelled_grid(pictures: Sequence[Array], labels: Sequence[str], columns: int
     return _pixels(figure)
 
 
+def strip(rows: Mapping[str, Sequence[Array]]) -> Array:
+    """Rows of small pictures of one size, each row beside its name."""
+    pictures = np.vstack([np.hstack(list(row)) for row in rows.values()])
+    height, width = pictures.shape[:2]
+    figure = Figure((1.4 + 10, 10 * height / width), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(to_depth(pictures, np.uint8))
+    axes.set_yticks((np.arange(len(rows)) + 0.5) * height / len(rows), list(rows))
+    axes.set_xticks([])
+    return _pixels(figure)
+
+
 def _pixels(figure: Figure) -> Array:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()

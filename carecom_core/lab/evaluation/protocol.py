@@ -5,7 +5,7 @@ import io
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -20,7 +20,7 @@ from carecom_core.products.product import Product
 from carecom_core.products.reading import read_product
 from carecom_core.renderers.carecom.diffusers_backend import DiffusersBackend
 from carecom_core.renderers.carecom.model.adapter import Adapter
-from carecom_core.renderers.carecom.model.calibration import Switches
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.renderers.carecom.training.finetune import finetune
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.renderers.windowed import Canvas
@@ -39,7 +39,7 @@ class Protocol:
     rows: Mapping[str, Switches]
     identities: Mapping[str, Identity]
     finetuning: Settings | None
-    """If given, each object is finetuned on first, as in the paper."""
+    """If given, each row is finetuned on each object first, as in the paper."""
     seed: int = 0
     cutter: Cutter | None = None
 
@@ -59,33 +59,32 @@ class Protocol:
         ledger.require_room(out / name for name in [TABLE, *names])
 
         mine, trials = everything[team.rank :: team.size], list[tuple[str, Figures]]()
-        total, done = sum(len(category.backgrounds) for category, _ in mine), 0
+        total = len(self.rows) * sum(len(category.backgrounds) for category, _ in mine)
         for category, folder in mine:
             product = read_product(folder, cutter=self.cutter).converted(None)
-            adapter = self._adapter_for(product, Run(Team(team.device)))
-            for path, corners in category.backgrounds:
-                background = read_picture(path)
-                with about(path):
-                    box = Box(*corners).inside(background.size)
-                for row, switches in self.rows.items():
+            for row, switches in self.rows.items():
+                adapter = self._adapter_for(product, switches, Run(Team(team.device)))
+                for path, corners in category.backgrounds:
+                    background = read_picture(path)
+                    with about(path):
+                        box = Box(*corners).inside(background.size)
                     picture, figures = self._trial(product, background, box, adapter, switches)
                     write_pictures(out, {_name(row, folder, path): picture})
                     trials.append((row, figures))
-                done += 1
-                if run.progress and team.leads:
-                    run.progress(done, total, {})
+                    if run.progress and team.leads:
+                        run.progress(len(trials), total, {})
         table = _table(trial for share in team.gather(trials) for trial in share)
         if team.leads:
             ledger.write({out / TABLE: table.encode()})
         return table
 
-    def _adapter_for(self, product: Product, alone: Run) -> Adapter | None:
+    def _adapter_for(self, product: Product, switches: Switches, alone: Run) -> Adapter | None:
         if self.finetuning is None:
             return None
-        base = self.backend.base
+        base, settings = self.backend.base, replace(self.finetuning, **vars(switches))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "adapter.safetensors")
-            finetune(base, product, path, self.finetuning, self.backend.adapter, alone)
+            finetune(base, product, path, settings, self.backend.adapter, alone)
             return Adapter.load(path, base)
 
     def _trial(
@@ -98,7 +97,8 @@ class Protocol:
     ) -> tuple[Picture, Figures]:
         """As the authors do it: the whole picture stretched to a square, and no finishing."""
         self.backend.switches = switches
-        window = Window(box, background.frame, self.backend.base.architecture.stated.resolution)
+        side = self.backend.base.architecture.stated.resolution
+        window = Window(box, background.frame, (side, side))
         cut = window.cut(background)
         drawn = self.backend.draw([Canvas(product, window, cut, self.seed)], adapter)[0]
         figures = {

@@ -5,8 +5,8 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from carecom_core.renderers.carecom.model.calibration import Switches
 from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.renderers.carecom.training.losses import calibration_targets
 
 

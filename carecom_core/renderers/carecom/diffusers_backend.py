@@ -16,10 +16,10 @@ from carecom_core.imaging.tensors import to_arrays
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.backend import Backend
 from carecom_core.renderers.carecom.model.adapter import Adapter
-from carecom_core.renderers.carecom.model.calibration import Switches
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.renderers.carecom.training.settings import Settings
 from carecom_core.support import hardware
 from carecom_core.support.files import digest_of

@@ -14,12 +14,21 @@ from torch import Tensor
 from carecom_core.renderers.carecom.model.architecture import CALIBRATORS, UNET
 from carecom_core.renderers.carecom.model.calibration import Calibrators, Source
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.support.errors import UserError, about
 from carecom_core.support.weights import WeightsFormat
 
 FORMAT = WeightsFormat("CareCom adapter", 1)
 LORA = "diffusion_model."
 DOWN, UP = ".lora_down.weight", ".lora_up.weight"
+RETIRED_BASES = {
+    "45995b881d16413d": (
+        ". That is the miniature of release 0.1.0. Finetune again; or get it from this repository with "
+        "`git show 8ab4ee4:carecom_core/miniature/miniature.safetensors > old.safetensors`, "
+        "and load that as the checkpoint"
+    )
+}
+"""By fingerprint, what to do about an adapter whose base no longer ships."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +50,7 @@ class Adapter:
                     f"was trained on {settings.get('base_name')} "
                     f"({settings.get('base_fingerprint')}) and does not fit "
                     f"{base.path.name} ({base.fingerprint})"
+                    + RETIRED_BASES.get(str(settings.get("base_fingerprint")), "")
                 )
             if settings.get("source") not in get_args(Source):
                 raise UserError("has damaged metadata: it names no encoder features")
@@ -70,6 +80,11 @@ class Adapter:
         for _, tensor in sorted((self.calibrators.state_dict() | self.lora_tensors()).items()):
             digest.update(tensor.cpu().numpy().tobytes())
         return digest.hexdigest()[:16]
+
+    @property
+    def switches(self) -> Switches:
+        """The row of Table 3 that it was trained as."""
+        return Switches.among(self.settings)
 
     def lora_tensors(self) -> dict[str, Tensor]:
         """The LoRA under the names that ComfyUI's own loader reads."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 import torch
@@ -12,7 +11,7 @@ from torch.nn.functional import linear
 
 from carecom_core.renderers.carecom.model.architecture import Architecture
 from carecom_core.renderers.carecom.model.tokens import Tokens
-from carecom_core.support.errors import UserError
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.support.weights import load_strictly
 
 Source = Literal["middle", "encoder"]
@@ -22,31 +21,6 @@ UNTRAINED = (
     "the calibrators are untrained, so calibration changes nothing and this is plain "
     "multi-reference ObjectStitch; finetune, or load an adapter"
 )
-
-
-@dataclass(frozen=True)
-class Switches:
-    """The four columns of Table 3."""
-
-    grfc: bool = True
-    lrfc: bool = True
-    uncalibrated: bool = True
-    calibrated: bool = True
-
-    def __post_init__(self) -> None:
-        if not (self.uncalibrated or self.calibrated):
-            raise UserError(
-                "the decoder needs the uncalibrated or the calibrated features, or both"
-            )
-
-
-TABLE_3 = {
-    "ObjectStitch": Switches(grfc=False, lrfc=False, calibrated=False),
-    "GRFC": Switches(lrfc=False),
-    "LRFC": Switches(grfc=False),
-    "calibrated only": Switches(uncalibrated=False),
-    "CareCom": Switches(),
-}
 
 
 class Calibrator(nn.Module):

@@ -29,6 +29,7 @@ from carecom_core.renderers.carecom.model.architecture import (
     Stated,
 )
 from carecom_core.renderers.carecom.model.calibration import Calibrators, Source
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.support.errors import UserError, about
 from carecom_core.support.files import require_file
 from carecom_core.support.weights import WeightsFormat, shapes_of
@@ -48,6 +49,8 @@ class Checkpoint:
     architecture: Architecture
     source: Source
     """Which encoder features the file's own calibrators read, if it has any."""
+    switches: Switches = Switches()
+    """The row of Table 3 that it was finetuned as."""
 
     @classmethod
     def open(cls, path: Path) -> Checkpoint:
@@ -59,7 +62,7 @@ class Checkpoint:
             architecture = Architecture.of(shapes, settings.stated)
             if unknown := [name for name in shapes if not name.startswith(_PARTS)]:
                 raise UserError(f"has tensors that ObjectStitch does not, such as {unknown[0]}")
-            return cls(path, shapes, architecture, settings.source)
+            return cls(path, shapes, architecture, settings.source, settings.training)
 
     def read(self, prefix: str, dtype: torch.dtype = torch.float32) -> dict[str, Tensor]:
         """Copies of the tensors under `prefix`, without it in their names."""
@@ -97,13 +100,15 @@ class Checkpoint:
 def save_checkpoint(
     path: Path, tensors: Mapping[str, Tensor], stated: Stated, source: Source, **record: Any
 ) -> None:
-    FORMAT.save(path, tensors, asdict(_Settings(stated, source)) | record)
+    FORMAT.save(path, tensors, {"stated": asdict(stated), "source": source} | record)
 
 
 @dataclass(frozen=True)
 class _Settings:
     stated: Stated = Stated()
     source: Source = "middle"
+    training: Switches = Switches()
+    """Of how it was trained, only these matter in using it."""
 
 
 def _is_safetensors(path: Path) -> bool:

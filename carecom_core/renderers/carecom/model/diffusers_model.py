@@ -12,7 +12,7 @@ from carecom_core.renderers.carecom.model.adapter import Adapter, calibrators_of
 from carecom_core.renderers.carecom.model.architecture import LATENT_CHANNELS
 from carecom_core.renderers.carecom.model.autoencoder import Autoencoder
 from carecom_core.renderers.carecom.model.calibrated_unet import CalibratedUNet, load_unet
-from carecom_core.renderers.carecom.model.calibration import Calibration, Switches
+from carecom_core.renderers.carecom.model.calibration import Calibration
 from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.conditioning import scene_channels
 from carecom_core.renderers.carecom.model.encoder import ForegroundEncoder
@@ -22,6 +22,7 @@ from carecom_core.renderers.carecom.model.sampling_step import sampling_step
 from carecom_core.renderers.carecom.model.schedule import BETAS, starting_noise, trailing_timesteps
 from carecom_core.renderers.carecom.model.tokens import Tokens
 from carecom_core.renderers.carecom.recipe import Recipe
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.support.hardware import best_device, compute_dtype, wide_range_dtype
 
 OnStep = Callable[[int, Tokens | None], None]
@@ -87,7 +88,8 @@ class DiffusersModel:
         switches: Switches = Switches(),
         on_step: OnStep | None = None,
     ) -> Tensor:
-        scheduler, predict = _scheduler(recipe), self._step_for(switches)
+        trained_as = self.adapter.switches if self.adapter else self.checkpoint.switches
+        scheduler, predict = _scheduler(recipe), self._step_for(switches & trained_as)
         # A copy to the card inside the loop would make each step wait for the last.
         latent, scene, timesteps, *features = (
             tensor.to(self.device)

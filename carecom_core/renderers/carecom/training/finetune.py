@@ -17,7 +17,7 @@ from carecom_core.renderers.carecom.training.lora import add_lora
 from carecom_core.renderers.carecom.training.outputs import STARTED_FROM, TRAINED_ON, require_output
 from carecom_core.renderers.carecom.training.session import Session
 from carecom_core.renderers.carecom.training.settings import Settings
-from carecom_core.renderers.carecom.training.trainer import Plan, train
+from carecom_core.renderers.carecom.training.trainer import Plan, adam, train
 from carecom_core.support.loop import History, Run
 
 MOST_REFERENCES = 5
@@ -55,10 +55,13 @@ def finetune(
     count = min(len(views), MOST_REFERENCES)
     history = train(
         session.objective,
-        [
-            (trained, settings.learning_rate or rate),
-            (session.calibrators.parameters(), CALIBRATOR_RATE),
-        ],
+        adam(
+            [
+                (trained, settings.learning_rate or rate),
+                (session.calibrators.parameters(), CALIBRATOR_RATE),
+            ],
+            run,
+        ),
         session.examples([views], max(2, EXAMPLES // len(views)), with_target=True),
         Plan(settings.steps, settings.batch_size, (count, count), settings.seed),
         run,

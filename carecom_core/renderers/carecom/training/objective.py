@@ -63,8 +63,13 @@ class Objective:
             context = Context(self.projection(tokens.joined()), self.unconditional)
             predicted = self.denoiser(inputs, timesteps, context, tokens, self.calibration)
         terms = {"denoising": (emphasis * (predicted.noise - noise).square()).mean()}
-        if predicted.calibrated:
-            terms |= calibration_losses(predicted.calibrated, calibration_targets(tokens, truth))
+        if self.calibration and predicted.calibrated:
+            losses = calibration_losses(predicted.calibrated, calibration_targets(tokens, truth))
+            is_on = {
+                "global": self.calibration.switches.grfc,
+                "local": self.calibration.switches.lrfc,
+            }
+            terms |= {kind: loss for kind, loss in losses.items() if is_on[kind]}
         return terms
 
     def total(self, terms: dict[str, Tensor]) -> Tensor:

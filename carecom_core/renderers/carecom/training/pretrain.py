@@ -12,7 +12,7 @@ from carecom_core.renderers.carecom.training.examples import Subject
 from carecom_core.renderers.carecom.training.outputs import MANY_OBJECTS, TRAINED_ON, require_output
 from carecom_core.renderers.carecom.training.session import Session
 from carecom_core.renderers.carecom.training.settings import Settings
-from carecom_core.renderers.carecom.training.trainer import Plan, train
+from carecom_core.renderers.carecom.training.trainer import Plan, adam, train
 from carecom_core.support.loop import History, Run
 
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 200
@@ -33,7 +33,7 @@ def pretrain(
     )
     history = train(
         objective,
-        [(session.calibrators.parameters(), settings.learning_rate or 1e-4)],
+        adam([(session.calibrators.parameters(), settings.learning_rate or 1e-4)], run),
         session.examples(shuffled[split:], VARIANTS, with_target=False),
         Plan(
             settings.steps,

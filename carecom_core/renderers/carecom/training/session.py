@@ -37,11 +37,12 @@ class Session:
                 given = Calibrators.of(base.architecture, given.source, given.state_dict())
             self.calibrators = given or Calibrators(base.architecture, settings.source)
         self.calibrators.to(device).requires_grad_()
+        calibration = Calibration(self.calibrators, self.encoder.proj_out, settings.switches)
         self.objective = Objective(
             self.denoiser,
             self.encoder.proj_out,
             self.encoder.learnable_vector,
-            Calibration(self.calibrators, self.encoder.proj_out),
+            calibration if settings.calibrated else None,
             Weights(settings.global_weight, settings.local_weight),
             dtype,
         )

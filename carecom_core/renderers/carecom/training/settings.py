@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from carecom_core.renderers.carecom.switches import Switches
 from carecom_core.support.errors import UserError
 
 MAX_RANK = 32
@@ -25,8 +26,18 @@ class Settings:
     """For fresh calibrators; those that training starts from keep their own."""
     seed: int = 0
     precision: str = "auto"
+    grfc: bool = True
+    lrfc: bool = True
+    uncalibrated: bool = True
+    calibrated: bool = True
+    """These four are the `Switches`. What is trained with them is sampled with them."""
+
+    @property
+    def switches(self) -> Switches:
+        return Switches.among(vars(self))
 
     def __post_init__(self) -> None:
+        _ = self.switches  # It refuses a decoder with nothing to attend to.
         if not 1 <= self.rank <= MAX_RANK:
             raise UserError(f"the rank must be 1 to {MAX_RANK}, not {self.rank}")
         if self.learning_rate is not None and not self.learning_rate > 0:

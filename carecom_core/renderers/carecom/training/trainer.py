@@ -26,16 +26,20 @@ class Plan:
     """Whatever else must match for a checkpoint to be resumed."""
 
 
+def adam(groups: Iterable[tuple[Iterable[Tensor], float]], run: Run) -> Optimiser:
+    """Each group is some parameters and their learning rate."""
+    return Optimiser(groups, run.team, betas=(0.9, 0.99))
+
+
 def train(
     objective: Objective,
-    groups: Iterable[tuple[Iterable[Tensor], float]],
+    optimiser: Optimiser,
     examples: Examples,
     plan: Plan,
     run: Run,
     held_out: Examples | None = None,
 ) -> History:
-    """Train `groups`, each some parameters and their learning rate."""
-    optimiser = Optimiser(groups, run.team, betas=(0.9, 0.99))
+    """Lower the objective by changing the optimiser's parameters."""
 
     def noised_batch(source: Examples, step: Step) -> list[Tensor]:
         batch = source.draw(step.rng, plan.batch_size, step.rng.randint(*plan.references))
