@@ -1,9 +1,11 @@
 """A whole catalogue as one node, on the runner that `carecom batch` uses."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from comfy_api.latest import io, ui
 
+from carecom_core.finishing.look import Look
 from carecom_core.jobs import runner
 from carecom_core.jobs.dry_run import dry_run
 from carecom_core.jobs.job import Job
@@ -15,9 +17,10 @@ from ftopnet_core.methods import DEFAULT_METHOD
 
 from . import sockets
 from .base import schema
-from .host import folders
+from .host import errands, folders
 from .host.catalogues import remember, tools_for
-from .host.progress import tell
+from .host.drawing import Drawing
+from .host.progress import Progress, tell
 
 REPORT_LINES = 200
 
@@ -44,7 +47,7 @@ class Catalogue(io.ComfyNode):
                 io.String.Input(
                     "out", default="catalogue", tooltip="A folder in the output folder."
                 ),
-                io.Combo.Input("renderer", ["exact", "carecom"]),
+                io.Combo.Input("renderer", ["exact", "carecom", "edit"]),
                 io.Combo.Input("format", ["png", "jpg", "tif", "webp"]),
                 io.Combo.Input("layers", ["none", "png", "psd"]),
                 io.Int.Input(
@@ -70,10 +73,18 @@ class Catalogue(io.ComfyNode):
                     tooltip="Draw again what an earlier release drew, unless it is approved.",
                 ),
                 *_fine_inputs(),
+                io.Image.Input(
+                    "drawn",
+                    optional=True,
+                    lazy=True,
+                    raw_link=True,
+                    tooltip="For edit: what your nodes draw from Edit Source.",
+                ),
             ],
             outputs=[io.String.Output("report")],
             hidden=[io.Hidden.prompt, io.Hidden.unique_id],
             is_output_node=True,
+            enable_expand=True,
         )
 
     @classmethod
@@ -82,7 +93,20 @@ class Catalogue(io.ComfyNode):
         return float("nan")
 
     @classmethod
+    def check_lazy_status(cls, **_: Any) -> list[str]:
+        """The host must never evaluate `drawn`: it has a value only within a picture."""
+        return []
+
+    @classmethod
     def execute(cls, **given: Any) -> io.NodeOutput:
+        if given["renderer"] != "edit" or given["list_only"]:
+            return cls._run(given)
+        cls._job(given)  # A mistake is reported before any model loads.
+        fixed = Drawing(cls.hidden.prompt, given.get("drawn")).fixed
+        return errands.expansion(lambda linked, _: cls._run(given | linked), fixed)
+
+    @classmethod
+    def _job(cls, given: dict[str, Any]) -> Job:
         out, names = (
             folders.writable(folders.typed("out", given["out"])),
             ("products", "backgrounds", "table"),
@@ -98,7 +122,7 @@ class Catalogue(io.ComfyNode):
         job = Job(
             plan(sources, out),
             out,
-            Exact(look) if is_exact else tools.generative(look),
+            Exact(look) if is_exact else tools.generative(look, {}),
             tools.placing(given.get("method", DEFAULT_METHOD)),
             given["format"],
             None if given["layers"] == "none" else given["layers"],
@@ -108,17 +132,33 @@ class Catalogue(io.ComfyNode):
         )
         for name in {item.product_name for item in job.plan.items}:
             folders.writable(out / name)
+        return job
+
+    @classmethod
+    def _run(cls, given: dict[str, Any]) -> io.NodeOutput:
+        job = cls._job(given)
         if not given["list_only"]:
-            remember(out, given, cls.hidden)
-        report = dry_run(job) if given["list_only"] else runner.run(job, tools.progress)
-        if is_exact and (given["finetune_steps"] or given.get("model")):
-            report.notes.add("the model and finetune_steps have no effect on the exact renderer")
+            remember(job.out, given, cls.hidden)
+        report = dry_run(job) if given["list_only"] else runner.run(job, Progress("pictures"))
+        report.notes.update(_idle_inputs(given, cls.hidden.prompt))
         lines = report.lines()[-REPORT_LINES:]
         summary = tell(lines[-1])
         if not given["list_only"]:
-            lines.append(f"review: {folders.from_output(review_path(Store(out)))}")
+            lines.append(f"review: {folders.from_output(review_path(Store(job.out)))}")
         text = "\n".join(lines)
         return io.NodeOutput(text, ui=summary | ui.PreviewText(text).as_dict())
+
+
+def _idle_inputs(given: dict[str, Any], prompt: dict[str, Any]) -> Iterator[str]:
+    renderer = given["renderer"]
+    if renderer != "carecom" and (given["finetune_steps"] or given.get("model")):
+        yield f"the model and finetune_steps have no effect on the {renderer} renderer"
+    if renderer != "edit" and given.get("drawn"):
+        yield f"drawn has no effect on the {renderer} renderer; choose edit"
+    if renderer == "edit":
+        sources_own = sockets.look_of(Drawing(prompt, given["drawn"]).widgets)
+        if sources_own not in {Look(), sockets.look_of(given)}:
+            yield "light and shadows follow this node's settings, and not Edit Source's"
 
 
 def _fine_inputs() -> list[Any]:

@@ -1,4 +1,4 @@
-"""The two renderers, each as one node."""
+"""The renderers, each as one node. The `edit` renderer's other half is Stitch Window."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,14 +12,17 @@ from carecom_core.imaging.box import Box
 from carecom_core.products.product import Product
 from carecom_core.renderers.carecom.renderer import CareCom
 from carecom_core.renderers.contract import Order
+from carecom_core.renderers.edit.brief import GRID, Brief
+from carecom_core.renderers.edit.settings import LEAST_RESOLUTION, MOST_RESOLUTION, RESOLUTION
 from carecom_core.renderers.exact.renderer import Exact
 from carecom_core.scene.arranging import UNREAD, Wish, arrange
 from carecom_core.scene.scene import Scene
+from carecom_core.support.errors import UserError
 from ftopnet_core.methods import DEFAULT_METHOD
 
 from . import sockets
 from .base import RowNode, list_schema
-from .convert import composite
+from .convert import composite, source_outputs
 from .host.backend import HostBackend
 from .host.binding import binding_of
 from .host.memory import hosted_placement
@@ -116,10 +119,68 @@ class ExactComposite(RowNode):
         **look: Any,
     ) -> tuple[Any, ...]:
         renderer = Exact(sockets.look_of(look))
-        # The box was made for the hero, so no other view takes its place.
-        product, wish = replace(product, hero_is_named=True), Wish(box, seed, light=renderer.light)
-        order = arrange(product, scene, wish, renderer.read_plate, hosted_placement(DEFAULT_METHOD))
-        if order.notes:
-            tell(UNREAD_ADVICE)
-        layers = renderer.render(order)
-        return composite(layers, scene.plate)
+        return composite(renderer.render(_order(renderer, product, scene, box, seed)), scene.plate)
+
+
+class EditSource(RowNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        views = [io.Image.Output(f"view_{n + 1}") for n in range(sockets.SOURCE_VIEWS)]
+        return list_schema(
+            "EditSource",
+            "Edit Source",
+            "Gives an edit model the exact picture's window and the product's views, to fuse them.",
+            inputs=[
+                io.Int.Input(
+                    "resolution",
+                    default=RESOLUTION,
+                    min=LEAST_RESOLUTION,
+                    max=MOST_RESOLUTION,
+                    step=GRID,
+                    tooltip="The side of a square as large as the window.",
+                ),
+                sockets.seed_input(),
+                io.Image.Input("background", optional=True, tooltip="A catalogue gives its own."),
+                *sockets.product_inputs(),
+                *sockets.place_inputs(),
+                io.Mask.Input("in_front", optional=True, tooltip=IN_FRONT),
+                *sockets.advanced(sockets.exact_inputs()),
+                *sockets.light_inputs(),
+            ],
+            outputs=[
+                io.Image.Output("image", tooltip="The rough window."),
+                io.Mask.Output(
+                    "mask", tooltip="For a noise mask: the product, and room for its shadow."
+                ),
+                *views,
+                io.Int.Output("seed"),
+                io.Int.Output("width"),
+                io.Int.Output("height"),
+                sockets.WINDOW.Output("window", tooltip="For Stitch Window."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, **inputs: list[Any]) -> io.NodeOutput:
+        if "background" not in inputs:
+            raise UserError(
+                "connect a background, or let only Catalogue Run use what this node leads to"
+            )
+        return super().execute(**inputs)
+
+    @classmethod
+    def each(
+        cls, product: Product, scene: Scene, seed: int, box: Box, resolution: int, **look: Any
+    ) -> tuple[Any, ...]:
+        rough = Exact(sockets.look_of(look))
+        order = _order(rough, product, scene, box, seed)
+        return source_outputs(Brief.of(order, rough.look, resolution))
+
+
+def _order(renderer: Exact, product: Product, scene: Scene, box: Box, seed: int) -> Order:
+    # The box was made for the hero, so no other view takes its place.
+    product, wish = replace(product, hero_is_named=True), Wish(box, seed, light=renderer.light)
+    order = arrange(product, scene, wish, renderer.read_plate, hosted_placement(DEFAULT_METHOD))
+    if order.notes:
+        tell(UNREAD_ADVICE)
+    return order

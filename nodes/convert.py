@@ -19,10 +19,11 @@ from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array, to_depth, to_float
 from carecom_core.products.facts import Facts, parse_height, parse_stance
 from carecom_core.products.product import Product
+from carecom_core.renderers.edit.brief import Brief
 from carecom_core.scene.stage import Stage
 from carecom_core.support.errors import UserError, about
 
-from .sockets import NOT_GIVEN
+from .sockets import NOT_GIVEN, SOURCE_VIEWS
 
 PROFILE, ORIGIN = "carecom_profile", "carecom_origin"
 _ORIGINS = WeakKeyDictionary[Picture, "Origin"]()
@@ -146,6 +147,12 @@ def in_colour(product: Product, profile: bytes | None) -> Product:
     if converted.hero.profile is None:
         return converted
     return replace(converted, views=tuple(replace(view, profile=None) for view in converted.views))
+
+
+def source_outputs(brief: Brief) -> tuple[Any, ...]:
+    """The values of Edit Source's outputs."""
+    pictures = map(to_tensor, (brief.pixels, brief.mask(), *brief.views(SOURCE_VIEWS)))
+    return *pictures, brief.order.seed, *brief.window.size, brief
 
 
 def composite(

@@ -37,6 +37,7 @@ class CareComExtension(ComfyExtension):
             training.Finetune,
             editor.Editor,
             compose.ExactComposite,
+            compose.EditSource,
             framing.Group,
             framing.CropAround,
             catalogue.Catalogue,

@@ -7,6 +7,7 @@ import comfy.samplers
 from comfy_api.latest import io
 
 from carecom_core.finishing.look import Look, ReadPlate, hex_colour
+from carecom_core.renderers.carecom.switches import PURPOSES
 from carecom_core.support.errors import about
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
@@ -21,6 +22,7 @@ WINDOW = io.Custom("CARECOM_WINDOW")
 LAYERS = io.Custom("CARECOM_LAYERS")
 COLOUR = io.Custom("CARECOM_COLOUR")
 
+SOURCE_VIEWS = 3
 NOT_GIVEN = "not given"
 POLARITIES = "auto", "white is the product", "white is the backdrop"
 
@@ -195,6 +197,13 @@ def sampler_inputs() -> list[Any]:
             tooltip=f"The authors use {AUTHORS} for 50 steps; it has its own schedule.",
         ),
         io.Combo.Input("scheduler", samplers.SCHEDULERS, default=Sampler.scheduler),
+    ]
+
+
+def switch_inputs() -> list[Any]:
+    return [
+        io.Boolean.Input(name, default=True, tooltip=f"{purpose[0].upper()}{purpose[1:]}.")
+        for name, purpose in PURPOSES.items()
     ]
 
 

@@ -1,17 +1,23 @@
 """The sampler's steps as separate nodes, for the stock KSampler or another model."""
 
+from dataclasses import replace
 from typing import Any
 
 import comfy.sd
 from comfy_api.latest import io
 
-from carecom_core.finishing.stitch import stitch
+from carecom_core.finishing.look import Look
+from carecom_core.finishing.steady import steadied
+from carecom_core.finishing.stitch import require_window, stitch
 from carecom_core.imaging.box import Box
 from carecom_core.imaging.masks import fit_mask
 from carecom_core.imaging.picture import Picture
 from carecom_core.imaging.pixels import Array
 from carecom_core.imaging.tensors import to_batch
 from carecom_core.imaging.window import CONTEXT, Window
+from carecom_core.renderers.contract import delivered
+from carecom_core.renderers.edit.brief import Brief
+from carecom_core.renderers.edit.fusing import fuse
 from carecom_core.support.errors import UserError, about
 
 from . import sockets
@@ -95,15 +101,37 @@ class Conditioning(RowNode):
 class Stitch(RowNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
+        finishing = [
+            *sockets.finishing_inputs(),
+            sockets.strength_input("colour_lock", "Hold the product's own colours."),
+        ]
         return list_schema(
             "Stitch",
             "Stitch Window",
-            "Puts a drawn window back into the full-size background, without a seam.",
-            inputs=[sockets.WINDOW.Input("window"), io.Image.Input("drawn")],
+            "Puts a drawn window back into the full-size background, without its drift or a seam.",
+            inputs=[
+                sockets.WINDOW.Input("window", tooltip="From Edit Source, or from Cut Window."),
+                io.Image.Input("drawn"),
+                *sockets.advanced(finishing),
+            ],
             outputs=sockets.composite_outputs(),
         )
 
     @classmethod
-    def each(cls, window: tuple[Window, Picture], drawn: Picture) -> tuple[Any, ...]:
+    def each(
+        cls, window: Brief | tuple[Window, Picture], drawn: Picture, **finishing: Any
+    ) -> tuple[Any, ...]:
+        look = sockets.look_of(finishing)
+        if isinstance(window, Brief):
+            fused = replace(fuse(window, drawn.pixels, look), generated=True)
+            return composite(delivered(fused, window.order, window.product.flags), window.plate)
+        if look != Look():
+            raise UserError(
+                "after Cut Window, finish with Background Back, Detail Back and Colour Lock; "
+                "this node's own finishing needs a window from Edit Source"
+            )
         cut, background = window
-        return composite(stitch(background, cut, drawn.pixels), background)
+        require_window(drawn.pixels, cut)
+        cut = replace(cut, size=drawn.size)
+        pixels, flags = steadied(drawn.pixels, cut.cut(background), cut.inner_box)
+        return composite(stitch(background, cut, pixels).flagged(*flags), background)

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
     options.require_no_idle_options(args)
     if args.box is not None:
-        reads = args.renderer == "exact" and args.read_plate != "never"
+        reads = args.renderer != "carecom" and args.read_plate != "never"
         refuse_idle(args, ["method"] if reads else ["method", "placement_weights"], "with --box")
     if len(args.product) > 1:
         refuse_idle(args, ("view", "height_cm", "stance"), "on a group; use products.csv")

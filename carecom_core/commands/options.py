@@ -14,6 +14,7 @@ from carecom_core.imaging.flags import Flag
 from carecom_core.products.facts import Facts, parse_height
 from carecom_core.renderers.carecom.recipe import RECIPES, Recipe
 from carecom_core.renderers.carecom.training.settings import Settings
+from carecom_core.renderers.edit.settings import LEAST_RESOLUTION, RESOLUTION, KleinRecipe
 from carecom_core.support.limits import MAX_SEED, MAX_STEPS
 from carecom_core.support.terminal import Bar, number_in, refuse_idle, whole_number
 from ftopnet_core.methods import DEFAULT_METHOD, METHODS
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from carecom_core.renderers.carecom.model.adapter import Adapter
     from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
     from carecom_core.renderers.contract import Renderer
+    from carecom_core.renderers.edit.klein import Klein
     from carecom_core.scene.placement import Placement
 
 PRODUCT_HELP = "a picture, or a folder of views"
@@ -38,10 +40,9 @@ EXACT_ONLY = (
     "reflection",
     *("shadow_strength", "light_height", "light_colour", "ambient_colour", "read_plate"),
 )
-CARECOM_ONLY = (
-    *("checkpoint", "adapter", "finetune", "precision"),
-    *("recipe", "steps", "guidance", "detail_back", "background_back"),
-)
+CARECOM_ONLY = "adapter", "finetune", "recipe", "guidance"
+EDIT_ONLY = "prompt", "resolution"
+GENERATIVE_ONLY = "checkpoint", "precision", "steps", "detail_back", "background_back"
 
 
 def say(message: str) -> None:
@@ -97,13 +98,23 @@ def add_facts(parser: argparse.ArgumentParser) -> None:
 
 def add_rendering(parser: argparse.ArgumentParser) -> None:
     """Everything that `compose` and `batch` have in common."""
-    parser.add_argument("--renderer", choices=("exact", "carecom"), default="exact")
+    parser.add_argument("--renderer", choices=("exact", "carecom", "edit"), default="exact")
     parser.add_argument("--layers", choices=("png", "psd"), help="also save the layers")
     add_view(parser)
     add_seed(parser)
     add_model(parser)
     add_sampling(parser)
     add_placement(parser)
+    add = parser.add_argument_group(
+        "edit", "FLUX.2 Klein 4B, in 4 steps. --checkpoint may name a folder that holds a copy."
+    ).add_argument
+    add("--prompt", metavar="TEXT", help="image 1 is the rough picture, and 2 and 3 are views")
+    add(
+        "--resolution",
+        type=whole_number(LEAST_RESOLUTION, RESOLUTION),
+        default=RESOLUTION,
+        help="the side of a square as large as the window",
+    )
     add = parser.add_argument_group("finishing; strengths run from 0 to 1").add_argument
     for name, summary in (
         ("match", "exact: match exposure, shading, white balance, softness and grain"),
@@ -113,7 +124,7 @@ def add_rendering(parser: argparse.ArgumentParser) -> None:
         ("shadow_strength", "exact: the key's share of the light; default: estimated"),
         ("reflection", "exact; default: estimated"),
         ("colour_lock", "hold the product's own colours"),
-        ("detail_back", "carecom: restore real lettering and detail"),
+        ("detail_back", "carecom and edit: restore real lettering and detail"),
     ):
         option = "--" + name.replace("_", "-")
         add(option, type=number_in(0, 1), default=getattr(Look, name), metavar="X", help=summary)
@@ -143,15 +154,20 @@ def add_rendering(parser: argparse.ArgumentParser) -> None:
         nargs=0,
         const=False,
         default=True,
-        help="carecom: keep the box as the model drew it",
+        help="carecom and edit: keep the box as the model drew it",
     )
 
 
 def require_no_idle_options(args: argparse.Namespace) -> None:
+    where = f"on the {args.renderer} renderer"
+    if args.renderer == "exact":
+        refuse_idle(args, GENERATIVE_ONLY, f"{where}; add --renderer carecom, or edit")
     if args.renderer == "carecom":
-        refuse_idle(args, EXACT_ONLY, "on the carecom renderer")
+        refuse_idle(args, EXACT_ONLY, where)
     else:
-        refuse_idle(args, CARECOM_ONLY, "on the exact renderer; add --renderer carecom")
+        refuse_idle(args, CARECOM_ONLY, f"{where}; add --renderer carecom")
+    if args.renderer != "edit":
+        refuse_idle(args, EDIT_ONLY, f"{where}; add --renderer edit")
     if not args.background_back:
         refuse_idle(args, ("detail_back", "colour_lock"), "with --no-finish")
 
@@ -166,6 +182,14 @@ def renderer_of(
         from carecom_core.renderers.exact.renderer import Exact
 
         return Exact(look_of(args))
+    if args.renderer == "edit":
+        from carecom_core.renderers.edit.renderer import Edit
+
+        given = {name: getattr(args, name) for name in ("prompt", "steps", "precision")}
+        recipe = KleinRecipe(**{name: value for name, value in given.items() if value is not None})
+        return Edit(
+            look_of(args), model=klein_of(args, recipe, progress), resolution=args.resolution
+        )
     backend = backend_of(args, progress)
     from carecom_core.renderers.carecom.renderer import CareCom
 
@@ -183,6 +207,16 @@ def backend_of(
     from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 
     return DiffusersBackend(Checkpoint.open(path), args.adapter, recipe_of(args), progress)
+
+
+def klein_of(
+    args: argparse.Namespace,
+    recipe: KleinRecipe,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Klein:
+    from carecom_core.renderers.edit.klein import Klein
+
+    return Klein(Path(args.checkpoint) if args.checkpoint else None, recipe, progress)
 
 
 def facts_of(args: argparse.Namespace) -> Facts:

@@ -1,7 +1,7 @@
 """`carecom review`."""
 
 import argparse
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from carecom_core.commands import options
@@ -29,7 +29,9 @@ def run(args: argparse.Namespace) -> None:
     from carecom_core.jobs.job import Placing
     from carecom_core.jobs.remaking import Tools
     from carecom_core.jobs.store import Store
-    from carecom_core.renderers.contract import Renderer
+    from carecom_core.renderers.contract import Identity, Renderer
+    from carecom_core.renderers.edit.renderer import Edit
+    from carecom_core.renderers.edit.settings import KleinRecipe
     from carecom_core.web.server import serve
     from ftopnet_core.methods import Method
 
@@ -43,7 +45,14 @@ def run(args: argparse.Namespace) -> None:
 
     backend = cache(partial(options.backend_of, args))
 
-    def generative(look: Look) -> Renderer:
+    klein = lru_cache(1)(partial(options.klein_of, args))
+
+    def generative(look: Look, settings: Identity) -> Renderer:
+        if settings["renderer"] == "edit":
+            if "prompt" not in settings:
+                raise UserError("these pictures were drawn by a graph; remake them from ComfyUI")
+            recipe = KleinRecipe(settings["prompt"], settings["steps"], settings["precision"])
+            return Edit(look, model=klein(recipe), resolution=settings["resolution"])
         from carecom_core.renderers.carecom.renderer import CareCom
 
         return CareCom(backend(), look=look)

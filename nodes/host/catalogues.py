@@ -18,6 +18,8 @@ from carecom_core.jobs.job import Placing
 from carecom_core.jobs.remaking import Tools
 from carecom_core.renderers.carecom.renderer import CareCom
 from carecom_core.renderers.carecom.training.settings import Settings
+from carecom_core.renderers.contract import Identity, Renderer
+from carecom_core.renderers.edit.renderer import Edit
 from carecom_core.support.errors import UserError
 from carecom_core.support.files import write_atomically
 from carecom_core.support.ownership import name_key
@@ -25,6 +27,7 @@ from ftopnet_core.methods import Method
 
 from . import folders
 from .backend import HostBackend
+from .drawing import FIXED, Drawing, GraphModel
 from .graph import upstream_digest, upstream_of
 from .memory import hosted_cutter, hosted_placement
 from .progress import Progress
@@ -44,7 +47,11 @@ def remember(out: Path, given: dict[str, Any], hidden: Any) -> None:
     inputs = hidden.prompt.get(hidden.unique_id, {}).get("inputs", {})
     links = {name: inputs[name] for name in MODEL_INPUTS if is_link(inputs.get(name))}
     widgets = {name: value for name, value in given.items() if name not in MODEL_INPUTS}
-    upstream = upstream_of(hidden.prompt, [link[0] for link in links.values()])
+    widgets = {name: value for name, value in widgets.items() if not name.startswith(FIXED)}
+    ends = list(links.values())
+    if given["renderer"] == "edit":
+        links, ends = Drawing(hidden.prompt, given["drawn"]).fixed, [given["drawn"]]
+    upstream = upstream_of(hidden.prompt, [link[0] for link in ends])
     kept = Remembered(widgets=widgets, links=links, upstream=upstream)
     write_atomically(_file(out), json.dumps(kept.model_dump()).encode())
 
@@ -64,7 +71,12 @@ def tools_for(given: dict[str, Any], hidden: Any) -> Tools:
         weights = folders.readable(name) if (name := given.get("weights", "").strip()) else None
         return Placing(partial(hosted_placement, method, weights), method, weights)
 
-    def generative(look: Look) -> CareCom:
+    def generative(look: Look, _: Identity) -> Renderer:
+        if given.get("renderer") == "edit":
+            drawing = Drawing(hidden.prompt, given.get("drawn"))
+            return Edit(
+                look, model=GraphModel(drawing, given), resolution=drawing.widgets["resolution"]
+            )
         if missing := [name for name in MODEL_INPUTS if given.get(name) is None]:
             raise UserError(
                 f"the carecom renderer needs these inputs of Catalogue Run: {', '.join(missing)}"

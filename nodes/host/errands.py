@@ -1,4 +1,4 @@
-"""Model work for our pages, done in the host's queue like any other."""
+"""Model work with inputs that no node declares: for our pages, and for a catalogue's own graph."""
 
 import asyncio
 import time
@@ -9,11 +9,14 @@ from typing import Any
 
 import execution
 from comfy_api.latest import io
+from comfy_execution.graph_utils import GraphBuilder
+from comfy_execution.utils import CurrentNodeContext, get_executing_context
 from server import PromptServer
 
 from carecom_core.support.errors import UserError
 
 from .. import sockets
+from .drawing import FIXED
 
 NODE_ID, POLL = "CareComErrand", 0.03
 Work = Callable[[dict[str, Any], Any], Any]
@@ -23,6 +26,8 @@ Work = Callable[[dict[str, Any], Any], Any]
 @dataclass
 class Ticket:
     work: Work
+    is_for_a_page: bool = True
+    """Otherwise a node has expanded into the errand, whose work returns that node's output."""
     is_done: bool = False
     result: Any = None
     error: Exception | None = None
@@ -32,7 +37,7 @@ _TICKETS: dict[str, Ticket] = {}
 
 
 class Errand(io.ComfyNode):
-    """A workflow can do nothing with it: only `run` knows a ticket."""
+    """A workflow can do nothing with it: only this file knows a ticket."""
 
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -40,23 +45,42 @@ class Errand(io.ComfyNode):
             NODE_ID,
             "CareCom Errand",
             "CareCom",
-            description="Does the model work of the editor and the review page.",
+            description="Does the model work of the editor, the review page and edit catalogues.",
             inputs=[io.String.Input("ticket"), *sockets.model_inputs()],
+            outputs=[io.String.Output("report")],
+            is_input_list=True,
+            accept_all_inputs=True,
             hidden=[io.Hidden.prompt, io.Hidden.unique_id],
             is_output_node=True,
             is_dev_only=True,
         )
 
     @classmethod
-    def execute(cls, ticket: str, **linked: Any) -> io.NodeOutput:
-        if (errand := _TICKETS.pop(ticket, None)) is None:
+    def execute(cls, ticket: list[str], **lists: list[Any]) -> io.NodeOutput:
+        if (errand := _TICKETS.pop(ticket[0], None)) is None:
             raise UserError("this node is queued by CareCom's pages; remove it from the workflow")
+        linked = {name: each if name.startswith(FIXED) else each[0] for name, each in lists.items()}
+        if not errand.is_for_a_page:
+            return errand.work(linked, cls.hidden)
         try:
             errand.result = errand.work(linked, cls.hidden)
         except Exception as error:  # The page that asked is told, and not the open graph.
             errand.error = error
         errand.is_done = True
-        return io.NodeOutput()
+        return io.NodeOutput("")
+
+
+def expansion(work: Work, links: dict[str, Any]) -> io.NodeOutput:
+    """For a node to return: the host evaluates `links`, and then `work` gives the node's output."""
+    node, name, graph = get_executing_context(), str(uuid.uuid4()), GraphBuilder()
+
+    def as_the_node(linked: dict[str, Any], hidden: Any) -> Any:
+        with CurrentNodeContext(node.prompt_id, node.node_id):  # Its progress shows there.
+            return work(linked, hidden)
+
+    _TICKETS[name] = Ticket(as_the_node, is_for_a_page=False)
+    errand = graph.node(NODE_ID, ticket=name, **links)
+    return io.NodeOutput(errand.out(0), expand=graph.finalize())
 
 
 async def run(work: Work, upstream: dict[str, Any], links: dict[str, Any]) -> Any:

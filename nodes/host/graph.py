@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -20,15 +21,24 @@ GENERATIVE = {
 
 def upstream_digest(hidden: Any, name: str) -> str:
     """Of the nodes that lead to the input `name`, so that another LoRA makes pictures due again."""
+    return _digests(hidden.prompt)(hidden.prompt[hidden.unique_id]["inputs"][name][0])
+
+
+def digest_of_link(prompt: dict[str, Any], link: list[Any]) -> str:
+    return f"{_digests(prompt)(link[0])[:16]}/{link[1]}"
+
+
+def _digests(prompt: dict[str, Any]) -> Callable[[str], str]:
+    """A node's digest depends on its class and inputs, and not on its number or title."""
 
     @cache
     def digest(node_id: str) -> str:
-        node = hidden.prompt[node_id]
+        node = prompt[node_id]
         inputs = {k: [digest(v[0]), v[1]] if is_link(v) else v for k, v in node["inputs"].items()}
         described = json.dumps([node["class_type"], inputs], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()
 
-    return digest(hidden.prompt[hidden.unique_id]["inputs"][name][0])
+    return digest
 
 
 def is_generated(hidden: Any) -> bool:

@@ -11,7 +11,11 @@ from support.host import MINIATURE
 from support.inputs import ROOT, pixels
 
 WORKFLOWS = sorted((ROOT / "workflows").glob("*.json"))
-GRAPHS = {path.stem: json.loads(path.read_text()) for path in WORKFLOWS}
+GRAPHS = {
+    path.stem: json.loads(text)
+    for path in WORKFLOWS
+    if "CareComEditSource" not in (text := path.read_text())  # test_edit_templates.py runs those.
+}
 GRAPHS |= {f"{n}, as released": g for n, g in released.workflows().items() if g != GRAPHS.get(n)}
 
 MISSING = (

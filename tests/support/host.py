@@ -16,7 +16,9 @@ import torch
 from support.inputs import ROOT, pixels, save
 
 HOST = Path(os.environ.get("COMFYUI_DIR", ROOT / ".host/ComfyUI")).resolve()
+HOSTS_PACKAGES = ROOT / ".host/packages"
 MINIATURE = "miniature (teaching model)"
+TEST_NODES = "foreign_model.py", "probes.py", "tiny_edit_models.py"
 DEVICE = [] if torch.cuda.is_available() else ["--cpu"]
 
 
@@ -47,7 +49,7 @@ class Graph:
                 choices = form if isinstance(form, list) else options.get("options")
                 if "default" in options or choices or form == "STRING":
                     defaults[name] = options.get("default", choices[0] if choices else "")
-            key = str(len(self.nodes) + 1)
+            key = str(max(map(int, self.nodes), default=0) + 1)
             self.nodes[key] = {"class_type": kind, "inputs": defaults | inputs}
             return Link([key, 0])
 
@@ -156,7 +158,8 @@ def running_host(base, *flags, python=sys.executable, pack=ROOT, port=None):
         (base / name).mkdir(parents=True, exist_ok=True)
     if pack and not (base / "custom_nodes/ComfyUI-CareCom").exists():
         (base / "custom_nodes/ComfyUI-CareCom").symlink_to(pack)
-    shutil.copy(Path(__file__).with_name("foreign_model.py"), base / "custom_nodes")
+    for name in TEST_NODES:
+        shutil.copy(Path(__file__).with_name(name), base / "custom_nodes")
     port, log = port or free_port(), base / "host.log"
     command = [python, "main.py", *DEVICE, "--listen", "127.0.0.1", "--port", str(port), *flags]
     command += [
@@ -166,9 +169,11 @@ def running_host(base, *flags, python=sys.executable, pack=ROOT, port=None):
         "--database-url",
         "sqlite:///:memory:",
     ]
+    older = {"PYTHONPATH": str(HOSTS_PACKAGES)} if python == sys.executable else {}
+    environment = os.environ | older
     with (
         log.open("w") as file,
-        subprocess.Popen(command, cwd=HOST, stdout=file, stderr=file) as process,
+        subprocess.Popen(command, cwd=HOST, env=environment, stdout=file, stderr=file) as process,
     ):
         host = Host(base, port, process)
 

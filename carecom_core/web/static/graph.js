@@ -28,6 +28,8 @@ export function extension(app, api) {
         attach(node, `choose ${name}`, part, height);
       }
       if (node.comfyClass === "CareComCatalogue") attach(node, "review", catalogueButtons(node), 44);
+      if (node.comfyClass === "CareComEditSource")
+        attach(node, "more", element("div", { className: "row" }, moreSettings(node)), 44);
       const listener = node.comfyClass === "CareComEditor" ? editorIn(app, node, attach) : noteOn(node);
       listeners.set(node, listener);
       const { onExecuted } = node;
@@ -75,9 +77,9 @@ function noteOn(node) {
   };
 }
 
-/** @param {Host} node */
-function catalogueButtons(node) {
-  /** The classic rendering would show these always. @type {Host[]} */
+/** Hides the advanced widgets, which the classic rendering would show always. @param {Host} node */
+function moreSettings(node) {
+  /** @type {Host[]} */
   const fine = node.widgets.filter((/** @type {Host} */ widget) => widget.options.advanced);
   const showFine = (isShown = fine[0].hidden) => {
     node.showAdvanced = isShown;
@@ -85,12 +87,17 @@ function catalogueButtons(node) {
     node.setSize([node.size[0], node.computeSize()[1]]);
   };
   showFine(false);
+  return button("More settings", () => showFine());
+}
+
+/** @param {Host} node */
+function catalogueButtons(node) {
   const open = () => {
     const out = node.widgets.find((/** @type {Host} */ widget) => widget.name === "out").value;
     const token = btoa(String.fromCharCode(...new TextEncoder().encode(out)));
     window.open(route(`review/${token.replaceAll("+", "-").replaceAll("/", "_")}/`));
   };
-  const more = button("More settings", () => showFine());
+  const more = moreSettings(node);
   return element("div", { className: "row" }, button("Review and deliver", open, "Also while it runs"), more);
 }
 
