@@ -84,8 +84,12 @@ class Optimiser:
             )
         warm_up = min(1.0, (step.number + 1) / min(200, 1 + step.total / 20))
         decay = (1 + math.cos(math.pi * step.number / step.total)) / 2
+        self.move(warm_up * decay)
+
+    def move(self, pace: float) -> None:
+        """Follow the gradients at this share of the peak rates, and clear them."""
         for group in self.adam.param_groups:
-            group["lr"] = group["peak"] * warm_up * decay
+            group["lr"] = group["peak"] * pace
         self.adam.step()
         self.adam.zero_grad(set_to_none=False)  # A recorded step writes to the same tensors.
 

@@ -19,7 +19,7 @@ def preview(host, wire):
 
 def shows_the_disc(image):
     return (
-        np.abs(image[16, 16] - RED).max() < 6 and image[0, 0].max() == 0 and image[16, 4, 0] > 150
+        np.abs(image[24, 24] - RED).max() < 6 and image[0, 0].max() == 0 and image[24, 6, 0] > 150
     )
 
 
@@ -162,7 +162,7 @@ def test_lists_of_products_and_backgrounds_never_mix(host):
     for name, image in zip(names, result.images(saved), strict=True):
         assert np.abs(image[60, 60] - colours[name.split("/")[0]]).max() <= 1
     for strip, colour, count in zip(result.images(encoded), colours.values(), (3, 5), strict=True):
-        assert np.array_equal(strip[16, 16::32], [colour] * count)
+        assert np.array_equal(strip[24, 24::48], [colour] * count)
 
 
 ESCAPES = "../outside", "{base}/outside", "a/../../outside", "link"

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import subprocess
 from functools import partial
 
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 from carecom_core.api import Box
 from carecom_core.jobs.store import Store
 from support import released
-from support.inputs import disc, files_under, pictures_under, pixels, save
+from support.inputs import ROOT, disc, files_under, pictures_under, pixels, save
 from support.jobs import box_of, files_naming, sheet, ticked
 
 FOLDERS = {"products": "products", "backgrounds": "backgrounds"}
@@ -124,8 +126,17 @@ def test_a_kill_while_migrating_loses_nothing(batch, project, monkeypatch, write
     assert files_naming(project / "placed", project) == []
 
 
-def test_its_adapter_is_still_the_jobs_and_still_draws(carecom, project):
-    model = {"renderer": "carecom", "checkpoint": "miniature", "steps": 2}
+def test_its_adapter_still_draws_after_the_step_that_the_refusal_gives(carecom, project):
+    (adapter,) = project.glob("drawn/_carecom/adapters/*.safetensors")
+    today = {"renderer": "carecom", "checkpoint": "miniature", "adapter": adapter}
+    refusal = carecom("batch", table="box.csv", out="drawn", **today, status=1).err
+    command, name = re.search(r"`(git show \S+) > (\S+)`", refusal).groups()
+    fetched = subprocess.run(command.split(), cwd=ROOT, capture_output=True, check=False)
+    if fetched.returncode:
+        pytest.skip("needs the repository's history")
+    (project / name).write_bytes(fetched.stdout)
+
+    model = {"renderer": "carecom", "checkpoint": project / name, "steps": 2}
     batch = partial(carecom, "batch", table="box.csv", out="drawn", finetune=1, **model)
     assert "1 already done" in batch().out
     said = batch(redraw=True)

@@ -13,7 +13,7 @@ from carecom_core.imaging.pixels import Array, size_of, to_depth
 from carecom_core.imaging.tensors import to_arrays, to_batch
 from carecom_core.imaging.window import Window
 from carecom_core.lab.evaluation.plots import labelled_grid
-from carecom_core.lab.miniature import CHECKPOINT
+from carecom_core.lab.miniature import CHECKPOINT, GUIDANCE
 from carecom_core.lab.studio.world import bare_table, photograph
 from carecom_core.products.product import View
 from carecom_core.renderers.carecom.model.architecture import Architecture
@@ -21,6 +21,7 @@ from carecom_core.renderers.carecom.model.checkpoint import Checkpoint
 from carecom_core.renderers.carecom.model.diffusers_model import DiffusersModel
 from carecom_core.renderers.carecom.model.reference import prepare_reference
 from carecom_core.renderers.carecom.model.tokens import Tokens
+from carecom_core.renderers.carecom.recipe import Recipe
 
 REFERENCES = 5
 
@@ -35,16 +36,23 @@ class Trial:
     box: Box
     bare: Array
     """The window without the object or its shadow."""
+    azimuth: float
+    turn: float
+    """Degrees of azimuth from the nearest of the views."""
 
     @classmethod
     def of(cls, subject: str, architecture: Architecture, take: int = 0) -> "Trial":
-        views = [photograph(subject, n).view for n in range(REFERENCES)]
-        truth, stated = photograph(subject, REFERENCES + take).view, architecture.stated
+        photos = [photograph(subject, n) for n in range(REFERENCES)]
+        wanted, stated = photograph(subject, REFERENCES + take), architecture.stated
+        views, truth, azimuth = [photo.view for photo in photos], wanted.view, wanted.pose[0]
+        turn = min(abs(photo.pose[0] - azimuth) for photo in photos)
         window = Window.around(
             truth.bounds, size_of(truth.pixels), stated.resolution, stated.window_context
         )
         bare = window.cut(Picture(bare_table(subject, REFERENCES + take)))
-        return cls(views, truth, window.cut(Picture(truth.pixels)), window.inner_box, bare)
+        return cls(
+            views, truth, window.cut(Picture(truth.pixels)), window.inner_box, bare, azimuth, turn
+        )
 
 
 def features(model: DiffusersModel, groups: Sequence[Sequence[View]]) -> Tensor:
@@ -65,7 +73,8 @@ def draw_trials(
 def showcase(count: int = 3) -> Array:
     model = DiffusersModel(Checkpoint.open(CHECKPOINT))
     trials = [Trial.of(f"demo/{n}", model.checkpoint.architecture) for n in range(count)]
-    drawn = draw_trials(model, trials, Tokens.of(features(model, [t.views for t in trials])))
+    tokens = Tokens.of(features(model, [trial.views for trial in trials]))
+    drawn = draw_trials(model, trials, tokens, recipe=Recipe(guidance=GUIDANCE))
     pictures = []
     for trial, result in zip(trials, drawn, strict=True):
         erased = trial.window.copy()

@@ -2,11 +2,12 @@
 
 An object always faces along the table's planks, the planks' convergence gives the camera's height,
 and the table is brighter towards the lamp. Each side has its own pattern, so no view shows all.
+As with a real package, a side can be recognised: fronts never have the patterns of the other sides.
 """
 
 import colorsys
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,14 +17,51 @@ from carecom_core.lab.studio.tracer import Camera, Lamp, Stage, shoot
 from carecom_core.products.product import View
 
 PHOTO_SIZE = 88
+LEFT, FRONT, RIGHT, LID = range(4)
 PATTERNS = (
-    lambda u, v: np.abs(v) < 0.35,
-    lambda u, v: np.abs(u) < 0.35,
-    lambda u, v: u * u + v * v < 0.36,
-    lambda u, v: v > 0,
-    lambda u, v: u + v > 0,
-    lambda u, v: u * v > 0,
+    (  # The left side's: a band, the upper half, two edges.
+        lambda u, v: np.abs(v) < 0.35,
+        lambda u, v: v > 0,
+        lambda u, v: np.abs(v) > 0.5,
+    ),
+    (  # The front's: a disc, a chequer, a cross.
+        lambda u, v: u * u + v * v < 0.36,
+        lambda u, v: u * v > 0,
+        lambda u, v: np.minimum(np.abs(u), np.abs(v)) < 0.3,
+    ),
+    (  # The right side's: an upright band, and the two diagonals.
+        lambda u, v: np.abs(u) < 0.35,
+        lambda u, v: u + v > 0,
+        lambda u, v: u - v > 0,
+    ),
 )
+"""Where a side is inked, from coordinates across and up it, each in [-1, 1]."""
+
+
+@dataclass(frozen=True)
+class Livery:
+    """How an object is painted. Colours are linear."""
+
+    ink: Array
+    grounds: list[Array]
+    """The colour of each side, and of the lid."""
+    patterns: list[int]
+    """For each side, which of its `PATTERNS`."""
+
+    @classmethod
+    def invent(cls, rng: random.Random) -> "Livery":
+        ink = _colour(rng, (0, 0.3), rng.choice([(0.1, 0.25), (0.9, 1)]))
+        grounds = [_colour(rng, (0.6, 1), (0.6, 1)) for _ in (LEFT, FRONT, RIGHT, LID)]
+        return cls(ink, grounds, [rng.randrange(len(choices)) for choices in PATTERNS])
+
+    def __call__(self, points: Array, normals: Array) -> Array:
+        x, y, z = points
+        sides = side_of(normals[0], normals[2], normals[1] > 0.5)
+        albedo = np.zeros_like(points) + self.grounds[LID]
+        for side, pattern in enumerate(self.patterns):
+            inked = PATTERNS[side][pattern](x if side == FRONT else z, y)
+            albedo = np.where(sides == side, np.where(inked, self.ink, self.grounds[side]), albedo)
+        return albedo
 
 
 @dataclass(frozen=True)
@@ -33,15 +71,29 @@ class Photo:
     """As `Shot.surface`."""
     pose: tuple[float, float]
     """The camera's azimuth and elevation, in degrees."""
+    livery: Livery
+    is_round: bool
 
 
-def photograph(subject: str, take: int) -> Photo:
-    """The object that `subject` names, in the setting that `take` picks. Both are only seeds."""
-    solid, rng = invent_object(random.Random(subject)), random.Random(f"{subject}/{take}")
-    camera, stage = invent_setting(rng, solid)
+def photograph(subject: str, take: int, azimuth: float | None = None) -> Photo:
+    """The object that `subject` names, in the setting that `take` picks. Both are only seeds.
+
+    An `azimuth` moves the camera round, and changes nothing else.
+    """
+    rng = random.Random(subject)
+    livery = Livery.invent(rng)
+    solid = _invent_solid(rng, livery)
+    camera, stage = invent_setting(random.Random(f"{subject}/{take}"), solid)
+    camera = camera if azimuth is None else replace(camera, azimuth=azimuth)
     shot = shoot(stage, camera, (PHOTO_SIZE, PHOTO_SIZE))
     view = View.of(to_depth(shot.picture, np.uint8), shot.cover)
-    return Photo(view, to_depth(shot.surface, np.uint8), (camera.azimuth, camera.elevation))
+    pose = camera.azimuth, camera.elevation
+    return Photo(view, to_depth(shot.surface, np.uint8), pose, livery, isinstance(solid, Lathe))
+
+
+def side_of(x: Array, z: Array, on_lid: Array) -> Array:
+    """LEFT, FRONT, RIGHT or LID, for directions from an object's axis."""
+    return np.select([on_lid, np.abs(z) > np.abs(x), x < 0], [LID, FRONT, LEFT], RIGHT)
 
 
 def bare_table(subject: str, take: int, size: int = PHOTO_SIZE) -> Array:
@@ -50,8 +102,8 @@ def bare_table(subject: str, take: int, size: int = PHOTO_SIZE) -> Array:
     return shoot(stage, camera, (size, size)).picture
 
 
-def invent_object(rng: random.Random) -> Solid:
-    paint, height = _invent_paint(rng), rng.uniform(0.4, 0.56)
+def _invent_solid(rng: random.Random, paint: Paint) -> Solid:
+    height = rng.uniform(0.4, 0.56)
     if rng.random() < 0.7:
         return Block((rng.uniform(0.33, 0.45), height, rng.uniform(0.33, 0.45)), paint)
     radius = rng.uniform(0.42, 0.54)
@@ -70,23 +122,6 @@ def invent_setting(rng: random.Random, solid: Solid | None = None) -> tuple[Came
         return colour * planks * (0.85 + 0.3 * np.tanh((points * towards).sum(axis=0) / 2))
 
     return camera, Stage(table, lamp, [(solid, 0, 0)] if solid else [])
-
-
-def _invent_paint(rng: random.Random) -> Paint:
-    ink = _colour(rng, (0, 0.3), rng.choice([(0.1, 0.25), (0.9, 1)]))
-    left, front, right, top = (_colour(rng, (0.6, 1), (0.6, 1)) for _ in range(4))
-    sides = [(colour, rng.choice(PATTERNS)) for colour in (left, front, right)]
-
-    def paint(points: Array, normals: Array) -> Array:
-        x, y, z = points
-        side = np.where(np.abs(normals[2]) > np.abs(normals[0]), 1, 1 + np.sign(normals[0]))
-        albedo = np.zeros_like(points) + top
-        for index, (colour, pattern) in enumerate(sides):
-            painted = np.where(pattern(x if index == 1 else z, y), ink, colour)
-            albedo = np.where((side == index) & (normals[1] < 0.5), painted, albedo)
-        return albedo
-
-    return paint
 
 
 def _colour(
