@@ -40,7 +40,7 @@ def paired(outcomes, row, against, measure="error"):
 def reduction(outcomes, row, against=BASELINE):
     """In per cent of the error, with its standard error."""
     change, error, base = paired(outcomes, row, against)
-    return -100 * change / base, 100 * error / base
+    return float(-100 * change / base), float(100 * error / base)
 
 
 def comparison(outcomes, row, against, measures):

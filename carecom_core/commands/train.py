@@ -24,7 +24,7 @@ def declare_finetune(parser: argparse.ArgumentParser) -> None:
     add("--product", type=Path, required=True, metavar="P", help=options.PRODUCT_HELP)
     add("--rank", type=whole_number(1, MAX_RANK), default=Settings.rank, help="the LoRA's")
     add("--whole-unet", action="store_true", help="as in the paper; writes a whole checkpoint")
-    _add_training(parser, steps=Settings.steps, batch_size=1)
+    _add_training(parser, steps=Settings.steps, batch_size=1, local_weight=1)
     options.add_model(parser)
     add = parser.add_argument_group("Table 3's switches; the adapter remembers them").add_argument
     for name, purpose in PURPOSES.items():
@@ -36,7 +36,7 @@ def declare_pretrain(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="DIR", help="MVImgNet, or folders of views")
     add("--masks", type=Path, metavar="DIR", help="MVImgNet's masks")
-    _add_training(parser, steps=10_000, batch_size=4)
+    _add_training(parser, steps=10_000, batch_size=4, local_weight=2)
     options.add_model(parser, adapter=False)
     parser.set_defaults(run=_pretrain)
 
@@ -47,7 +47,9 @@ def declare_miniature(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_miniature)
 
 
-def _add_training(parser: argparse.ArgumentParser, steps: int, batch_size: int) -> None:
+def _add_training(
+    parser: argparse.ArgumentParser, steps: int, batch_size: int, local_weight: float
+) -> None:
     add = parser.add_argument
     add(
         "--out",
@@ -62,7 +64,7 @@ def _add_training(parser: argparse.ArgumentParser, steps: int, batch_size: int) 
     add("--augmentation", type=number_in(0, 2), default=1, help="1 is the authors' strength")
     add("--mirror", action="store_true", help="also flip views; this mirrors lettering")
     add("--global-weight", type=number_in(0, 1000), default=1, help="of equation 3")
-    add("--local-weight", type=number_in(0, 1000), default=1, help="of equation 5")
+    add("--local-weight", type=number_in(0, 1000), default=local_weight, help="of equation 5")
     add("--source", choices=("middle", "encoder"), default="middle", help="what calibrators read")
     options.add_seed(parser)
     options.add_local_models(parser)

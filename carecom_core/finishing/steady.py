@@ -28,8 +28,10 @@ BLANK = 0.05
 """Added to the patterns' energy, so that two blank pictures agree."""
 LOST = 0.5
 """The largest mismatch of two pictures of one background. Unrelated ones reach 1."""
-STILL = 1 / 4000
-"""As a share of the window. A smaller motion is not worth the softness of resampling."""
+STILL = 0.5
+"""Pixels. In a picture that is kept as drawn, less is not worth the softness of resampling."""
+CERTAIN = 0.5
+"""Nor is a motion that explains less of the mismatch than this: it may be the VAE's noise."""
 MOST_SHIFT, MOST_ZOOM = 16, 0.03
 """In pixels of the drawn window, and as a share. More is undone too, and flagged."""
 SLACK = 1.1
@@ -45,6 +47,8 @@ class Motion:
     """As `fit_warp` gives it. It is in shares of the window, and so holds at any size."""
     is_lost: bool = False
     """Whether the backgrounds are too unlike for any motion to be found."""
+    explains: float = 0
+    """The share of their mismatch that undoing it removes."""
 
     @classmethod
     def between(cls, shown: Array, drawn: Array, box: Box, box_weight: float = 0) -> "Motion":
@@ -57,15 +61,20 @@ class Motion:
             weight = np.where(resize(changed, (side, side)) > 0, box_weight, 1).astype(np.float32)
             target, source = (_pattern(tone, weight) for tone in tones)
             warp = fit_warp(target, source, warp, rounds, RIGID)
-        if _mismatch(target, warped(source, warp)) > LOST:
+        before, after = _mismatch(target, source), _mismatch(target, warped(source, warp))
+        if after > LOST:
             return cls(np.zeros_like(warp), is_lost=True)
-        return cls(warp)
+        return cls(warp, explains=1 - after / (before + 1e-9))
 
     def steps(self, size: Size) -> Array:
         """(2, 3): times (x, y, 1), how far the drawing moved that point of the window."""
         # A warp's terms are 1, x and y from -1 to 1, and it steps down and then across.
         constant, per_x, per_y = self.warp[:3, ::-1].astype(float) * size
         return np.column_stack([2 * per_x / size[0], 2 * per_y / size[1], constant - per_x - per_y])
+
+    def largest_step(self, size: Size) -> float:
+        corners = [(x, y, 1) for x in (0, size[0]) for y in (0, size[1])]
+        return float(np.abs(corners @ self.steps(size).T).max())
 
     def flags(self, size: Size) -> tuple[Flag, ...]:
         if self.is_lost:
@@ -81,11 +90,7 @@ class Motion:
     def undone(self, drawn: Array, shown: Array) -> Array:
         """`drawn`, moved back. What had left the frame comes from `shown`."""
         size = size_of(drawn)
-        steps = self.steps(size)
-        corners = [steps @ (x, y, 1) for x in (0, size[0]) for y in (0, size[1])]
-        if np.abs(corners).max() < STILL * max(size):
-            return drawn
-        matrix = (np.eye(2, 3) + steps).ravel().tolist()
+        matrix = (np.eye(2, 3) + self.steps(size)).ravel().tolist()
 
         def back(plane: Array) -> Array:
             image = Image.fromarray(plane)
@@ -115,5 +120,6 @@ def _mismatch(first: Array, second: Array) -> float:
 
 def steadied(drawn: Array, shown: Array, box: Box) -> tuple[Array, tuple[Flag, ...]]:
     """`drawn` without its motion, where a model has put something new in `box`."""
-    motion = Motion.between(shown, drawn, box)
-    return motion.undone(drawn, shown), motion.flags(size_of(drawn))
+    motion, size = Motion.between(shown, drawn, box), size_of(drawn)
+    is_still = motion.largest_step(size) < STILL or motion.explains < CERTAIN
+    return drawn if is_still else motion.undone(drawn, shown), motion.flags(size)

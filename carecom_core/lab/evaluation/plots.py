@@ -67,8 +67,8 @@ def strip(rows: Mapping[str, Sequence[Array]]) -> Array:
     """Rows of small pictures of one size, each row beside its name."""
     pictures = np.vstack([np.hstack(list(row)) for row in rows.values()])
     height, width = pictures.shape[:2]
-    figure = Figure((1.4 + 10, 10 * height / width), layout="constrained")
-    axes = figure.subplots()
+    figure = Figure((11.5, 10 * height / width))
+    axes = figure.add_axes((1.5 / 11.5, 0, 10 / 11.5, 1))  # The names take 1.5 inches.
     axes.imshow(to_depth(pictures, np.uint8))
     axes.set_yticks((np.arange(len(rows)) + 0.5) * height / len(rows), list(rows))
     axes.set_xticks([])

@@ -17,6 +17,10 @@ from carecom_core.support.loop import History, Run
 
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.1, 200
 VARIANTS = 16
+RATE = 1e-3
+"""The miniature's best, for inputs ten times as wide."""
+NOISE_EMPHASIS = 30
+"""As for the miniature: pose is settled in the noisiest steps, where the plain loss is least."""
 
 
 def pretrain(
@@ -29,11 +33,14 @@ def pretrain(
     session = Session(base, settings, None, run.team.device)
     # A dropped context bypasses the calibrators, and nothing else is learning here.
     objective = replace(
-        session.objective, weights=replace(session.objective.weights, context_dropout=0)
+        session.objective,
+        weights=replace(
+            session.objective.weights, context_dropout=0, noise_emphasis=NOISE_EMPHASIS
+        ),
     )
     history = train(
         objective,
-        adam([(session.calibrators.parameters(), settings.learning_rate or 1e-4)], run),
+        adam([(session.calibrators.parameters(), settings.learning_rate or RATE)], run),
         session.examples(shuffled[split:], VARIANTS, with_target=False),
         Plan(
             settings.steps,

@@ -15,7 +15,7 @@ class Settings:
     steps: int = 400
     batch_size: int = 1
     learning_rate: float | None = None
-    """By default 3e-4 for a LoRA, 1e-5 for the whole UNet and 1e-4 for pretraining."""
+    """By default 3e-4 for a LoRA, 1e-5 for the whole UNet and 1e-3 for pretraining."""
     whole_unet: bool = False
     rank: int = 16
     mirror: bool = False
