@@ -70,7 +70,7 @@ def test_a_workflow_opens_and_runs(host, page, name):
         pixels(ROOT / "samples/backgrounds/table.jpg"),
     )
     if "miniature" in name:
-        assert len(made) == 3
+        assert len(made) == (3 if "as released" in name else 1 + 2 * 4)  # Two plots for each case.
     else:
         # A model may shade all of its window, which is at most five eighths of this plate.
         assert any(0.003 < (picture != table).any(axis=2).mean() < 0.63 for picture in made)
