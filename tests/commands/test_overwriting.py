@@ -73,7 +73,7 @@ def test_weights_replace_only_their_own_kind_for_the_same_product(
     before = files_under(tmp_path)
     for options, message in (
         ({"out": checkpoint}, "but a CareCom checkpoint, so it is not replaced"),
-        ({"out": checkpoint, "whole_unet": True}, "does not say what it was trained on"),
+        ({"out": checkpoint, "whole_unet": True}, "was trained on something else"),
         ({"out": own, "whole_unet": True}, "but a CareCom adapter"),
         ({"out": other}, "was trained on something else"),
         ({"out": old}, "does not say what it was trained on"),
